@@ -1,0 +1,3 @@
+from stepsel.cli.main import run
+
+run()

@@ -1,0 +1,115 @@
+"""Calling the library for one command, and sending its result where it was asked to go."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+from rich.console import Console
+
+from stepsel import api, progress
+from stepsel.errors import UsageError
+from stepsel.report import formats
+from stepsel.report.document import visible
+from stepsel.report.glossary import FIELDS
+from stepsel.report.saving import refuse_bad_destination, save
+from stepsel.report.sections import document
+from stepsel.report.tables import TABLES
+from stepsel.report.terminal import draw
+from stepsel.result import Result
+
+FAILED_GATE, NOT_OPTIMAL = 3, 4
+
+
+def say(message: str) -> None:
+    with suppress(OSError):
+        click.echo(visible(message), err=True)
+
+
+def run_command(command: str, parameters: dict[str, Any]) -> int:
+    options = dict(parameters)
+    paths = [options.pop(key) for key in ("report", "file") if key in options]
+    inputs = [*paths, *filter(None, [options.get("validate")])]
+    if inputs.count("-") > 1:
+        raise UsageError("Only one input can be standard input.")
+    outputs = options.pop("output") or ()
+    if command == "predict":
+        return _predict(paths, outputs or None, options)
+
+    format, table = options.pop("format") or "table", options.pop("table")
+    for path in outputs:
+        refuse_bad_destination(path, inputs)
+    wanted = [format, *map(formats.format_of, outputs)]
+    if table is not None and "csv" not in wanted:
+        raise UsageError("--table has no effect without --format csv or an --output that ends in .csv.")
+    if table is not None and table not in TABLES:
+        raise UsageError(f"--table must be one of {', '.join(TABLES)}.")
+    if options.get("interactive"):
+        from stepsel.cli.interactive import asker
+
+        options["interactive"] = asker(options.get("criterion"), reads_stdin="-" in inputs)
+
+    with _progress_bar():
+        result: Result = getattr(api, command)(*paths, **options)
+    texts = {name: formats.encoded(result.render(name, table)) for name in wanted[format == "table" :]}
+    for path in outputs:
+        save(path, [texts[formats.format_of(path)]], inputs)
+    with suppress(BrokenPipeError):  # a reader that leaves early must not hide a failed gate
+        if format == "table":
+            with (console := Console()).capture() as drawn:
+                draw(document(result.report), console)
+            sys.stdout.write(drawn.get())
+            sys.stdout.flush()
+        else:
+            _write(texts[format])
+    return _status(result)
+
+
+def _write(content: bytes) -> None:
+    """All of it, even where Python's output is unbuffered and a write may stop short."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def _predict(paths: list[str], output: Any, options: dict[str, Any]) -> int:
+    blocks = api.predict_csv(*paths, **options)
+    if output is None:
+        with _progress_bar(not sys.stdout.isatty()):
+            for block in blocks:
+                _write(block)
+        return 0
+    if not output.lower().endswith(".csv"):
+        raise UsageError(f"--output {output}: predict writes CSV, so the name must end in .csv.")
+    with _progress_bar():
+        save(output, blocks, paths)
+    return 0
+
+
+def _status(result: Result) -> int:
+    report = result.report
+    for item in report["notes"]:
+        if item["code"] in ("row_loss", "not_optimal"):
+            say(f"Warning: {item['message']}")
+    for gate in report.get("gates", []):
+        if not gate["passed"]:
+            found = "" if gate["requirement"] == "same terms" else " (it is undefined)"
+            found = found if gate["value"] is None else f" (it is {FIELDS['value'].text(gate['value'])})"
+            say(f"Requirement failed: {gate['requirement']}{found}.")
+    return FAILED_GATE if not result.passed else 0 if report.get("optimal", True) else NOT_OPTIMAL
+
+
+@contextmanager
+def _progress_bar(wanted: bool = True) -> Iterator[None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield
+        return
+    from stepsel.cli.progress_bar import ProgressBar
+
+    token = progress.listener.set(ProgressBar().update)
+    try:
+        yield
+    finally:
+        progress.listener.reset(token)

@@ -1,0 +1,1 @@
+"""The work of each command: settings and a source in, a report out."""

@@ -1,0 +1,57 @@
+"""--require and --same-terms: conditions on a report. An expression is matched against a pattern, never evaluated."""
+
+import operator
+import re
+from typing import Any, NamedTuple
+
+from stepsel.errors import UsageError
+from stepsel.records import Fit, Gate, Report
+from stepsel.settings import Settings
+
+KEYS = (*Fit.__annotations__, "mspr", "rows_dropped")
+_COMPARISONS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_PATTERN = rf"\s*(\w+)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*"
+
+
+class Requirement(NamedTuple):
+    key: str
+    comparison: str
+    bound: str
+
+
+def parse_requirements(settings: Settings) -> list[Requirement]:
+    requirements = []
+    for text in settings.require:
+        found = re.fullmatch(_PATTERN, text)
+        if found is None:
+            raise UsageError(
+                f"--require {text!r}: write a statistic, one of {' '.join(_COMPARISONS)}, and a number. "
+                "In a shell, quote it: --require 'adj_r2>=0.7'."
+            )
+        key = found[1].lower().replace("bic", "sbc")
+        if key not in KEYS:
+            raise UsageError(f"--require: {found[1]} is not a statistic. Choose from {', '.join(KEYS)}.")
+        requirements.append(Requirement(key, found[2], found[3]))
+    return requirements
+
+
+def judge(report: Report, requirements: list[Requirement], same_terms: bool) -> list[Gate]:
+    """`report` is finished, with None for what is undefined. An undefined statistic fails."""
+    values: dict[str, Any] = dict(report["model"]["fit"]) if "model" in report else {}
+    values["rows_dropped"] = report["data"]["rows_dropped"]
+    values["mspr"] = report["validation"]["mspr"] if "validation" in report else None
+    gates: list[Gate] = []
+    for key, comparison, bound in requirements:
+        value = values.get(key)
+        passed = value is not None and _COMPARISONS[comparison](value, float(bound))
+        gates.append({"requirement": f"{key} {comparison} {bound}", "value": value, "passed": passed})
+    if same_terms:
+        gates.append({"requirement": "same terms", "value": None, "passed": report["check"]["same_terms"]})
+    return gates

@@ -1,0 +1,40 @@
+"""A stability analysis in plain words."""
+
+from stepsel.records import Stability, count_of, listed
+
+FIRM, DOUBTFUL, RIVAL = 0.85, 0.6, 0.4  # shares of the bootstraps that select a term
+
+
+def verdict(section: Stability, forced: list[str]) -> str:
+    same = section["selected_frequency"]
+    if same is None:
+        return "No resample could be fitted, so nothing can be said of how far this selection can be trusted."
+    shares = {row["term"]: row["inclusion_bootstrap"] or 0.0 for row in section["terms"] if row["term"] not in forced}
+    chosen = [row["term"] for row in section["terms"] if row["selected"] and row["term"] in shares]
+    firm = [term for term in chosen if shares[term] >= FIRM]
+    doubtful = [term for term in chosen if shares[term] < DOUBTFUL]
+    likely = [term for term in chosen if term not in firm and term not in doubtful]
+    rivals = [term for term in shares if term not in chosen and shares[term] >= RIVAL]
+
+    if same >= 0.5 and not doubtful:
+        opening = "This selection is stable."
+    elif 2 * len(firm) >= len(chosen) > 0 or not (doubtful or rivals):
+        opening = "The core of this model is stable, but its exact list of terms is not."
+    else:
+        opening = "This selection is not stable: other data from the same source would probably give another model."
+    often = "under 1%" if 0 < same < 0.01 else f"{same:.0%}"
+    sentences = [opening, f"When the rows were drawn again at random, this very model came back {often} of the time."]
+    for terms, sentence in (
+        (firm, "{} came back nearly every time."),
+        (likely, "{} came back more often than not."),
+        (doubtful, "{} may be here by luck."),
+        (rivals, "{}, left out here, often got in."),
+    ):
+        if terms:
+            sentences.append(sentence.format(listed(terms)))
+    if section["deciding_rows"]:
+        count = len(section["deciding_rows"])
+        sentences.append(f"Leaving out {'any one of ' * (count > 1)}{count_of(count, 'row')} changes the model.")
+    elif section["rows_tried"]:
+        sentences.append("No single row that was tried changes the model.")
+    return " ".join(sentences)

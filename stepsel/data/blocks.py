@@ -1,0 +1,100 @@
+"""Blocks of rows: as a source gives them, as they are typed, and where they are kept."""
+
+import mmap
+import tempfile
+import weakref
+from collections.abc import Iterator, Set
+from functools import cached_property
+from typing import IO, NamedTuple, Protocol
+
+import numpy as np
+
+from stepsel.arrays import Floats, Ints
+from stepsel.errors import DataError
+from stepsel.records import Reading
+
+MEMORY_BUDGET = 480 << 20  # bytes of typed rows held in memory; the rest go to a temporary file
+
+
+class Coded(NamedTuple):
+    """A column of text: each row's position in `labels`."""
+
+    codes: Ints
+    labels: list[str]
+
+
+class RawBlock(NamedTuple):
+    """Rows as parsed. A column is numbers only if the parser could read every cell in it."""
+
+    lines: Ints
+    columns: list[Floats | Coded]
+    written: tuple[bytes, str] | None = None  # the same rows as delimited text, and its separator
+
+    def part(self, rows: slice) -> "RawBlock":
+        columns = [Coded(c.codes[rows], c.labels) if isinstance(c, Coded) else c[rows] for c in self.columns]
+        return RawBlock(self.lines[rows], columns)
+
+
+class Block(NamedTuple):
+    """Typed rows, columns by rows. Text is its level's code; NaN is missing; infinity is a bad cell."""
+
+    lines: Ints
+    values: Floats
+
+
+class Source(Protocol):
+    """Anything that gives a table's rows in blocks, as often as asked."""
+
+    name: str
+    unit: str  # what its positions are called: line or row
+    header: list[str]
+    decimal: str
+    reading: Reading
+    likely_text: set[int]
+    declared_text: set[int]
+
+    def blocks(self, text: Set[int]) -> Iterator[RawBlock]:
+        """The rows, with the columns in `text` as text."""
+
+    def digest(self) -> str: ...
+
+
+class Store:
+    """A list of matrices that moves to disk past a memory budget. The file has no name, so it cannot be left behind."""
+
+    def __init__(self, budget: int | None = None) -> None:
+        self._room = MEMORY_BUDGET if budget is None else budget
+        self._items: list[Floats | tuple[int, tuple[int, ...]]] = []
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the store
+        weakref.finalize(self, file.close)
+        return file
+
+    def append(self, matrix: Floats) -> None:
+        self._room -= matrix.nbytes
+        if self._room >= 0 or not matrix.size:
+            self._items.append(matrix)
+            return
+        try:
+            end = self._file.tell()
+            offset = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            self._file.write(np.ascontiguousarray(matrix).data)
+            self._file.flush()
+        except OSError as error:
+            raise DataError(
+                f"The rows do not fit in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a larger disk."
+            ) from error
+        self._items.append((offset, matrix.shape))
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int) -> Floats:
+        item = self._items[index]
+        if isinstance(item, np.ndarray):
+            return item
+        offset, shape = item
+        mapped = mmap.mmap(self._file.fileno(), 8 * int(np.prod(shape)), offset=offset, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped).reshape(shape)

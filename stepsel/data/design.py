@@ -1,0 +1,229 @@
+"""From a table and the model options to a design: the candidate terms and the rows that they share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stepsel.arrays import Floats
+from stepsel.data.candidates import choose_candidates, counts_missing_as_level
+from stepsel.data.coding import MISSING_LEVEL, Coding, Variable, level_labels
+from stepsel.data.names import TermNames
+from stepsel.data.rows import Rows, account, drop_constants, is_constant, keep_rows
+from stepsel.data.sample import Sample, refuse_bad_weights, refuse_nonpositive
+from stepsel.data.table import Column, Table
+from stepsel.data.terms import Term, build_terms, pairs_among, refuse_too_wide
+from stepsel.errors import DataError, UsageError
+from stepsel.records import Data, Note, listed
+from stepsel.settings import Settings, flag
+
+_CENTRING_ROWS = 255
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    sample: Sample
+    terms: tuple[Term, ...]
+    forced: tuple[int, ...]
+    intercept: bool
+    grain: Floats  # for each design column and the target, the size of the values whose rounding it inherits
+    data: Data
+    notes: list[Note]
+    term_names: TermNames
+    term_at: dict[tuple[int, ...], int]  # by the table columns that it is made from
+
+    def find(self, values: Iterable[str], option: str) -> list[int]:
+        """The terms with these names."""
+        found = []
+        for name in self.term_names.split(values):
+            (key,) = self.term_names.terms([name], option)
+            if key not in self.term_at:
+                raise UsageError(f"{option}: {name.strip()} is not among the candidates.")
+            found.append(self.term_at[key])
+        return found
+
+    def with_parents(self, terms: Iterable[int]) -> tuple[int, ...]:
+        return tuple(sorted({t for term in terms for t in (term, *self.terms[term].parents)}))
+
+    def names(self, terms: Iterable[int]) -> list[str]:
+        return [self.terms[term].name for term in sorted(terms)]
+
+    def columns(self, terms: Iterable[int]) -> list[int]:
+        return [column for term in sorted(terms) for column in self.terms[term].columns]
+
+
+def numeric_column(table: Table, name: str, option: str) -> Column:
+    column = table.columns[table.names.get(name, option)]
+    if column.missing == table.rows:
+        raise DataError(f"{option}: the column {column.name} has no values.")
+    if column.is_text:
+        place = table.place(table.first_line(column, 0), column)
+        why = "is categorical here" if column.is_declared else f"holds text, such as {column.labels[0]!r}"
+        raise DataError(f"{place}: {option} needs a column of numbers, but this one {why}.")
+    table.refuse_faults([column])
+    return column
+
+
+def model_lists(settings: Settings) -> dict[str, str]:
+    """Each --model's name and its comma-separated terms."""
+    models: dict[str, str] = {}
+    for text in settings.models:
+        name, equals, terms = text.partition("=")
+        if not equals or not name.strip() or name.strip() in models:
+            raise UsageError(f"--model {text}: give each model a name of its own and its terms, as in small=a,b,c.")
+        models[name.strip()] = terms
+    return models
+
+
+class _Request:
+    """What the options ask for, in terms of the table's columns."""
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.target = numeric_column(table, settings.target or "", "--target")
+        self.weights = None if settings.weights is None else numeric_column(table, settings.weights, "--weights")
+        if self.weights is self.target:
+            raise UsageError("--weights cannot be the target.")
+        self.treated = {
+            key: table.names.get_all(getattr(settings, key), flag(key))
+            for key in ("log", "categorical", "squares_of", "interactions_of")
+        }
+        for key in ("log", "squares_of"):
+            for j in self.treated[key]:
+                numeric_column(table, table.columns[j].name, flag(key))
+        self.names = TermNames((column.name for column in table.columns), self.treated["log"])
+        self.excluded = set(self.names.terms(settings.exclude, "--exclude"))
+        predictors = [key for key in self.names.terms(settings.predictors, "--predictors") if not self._is_out(key)]
+        self.asked = set(predictors)
+        lists = {"--include": settings.include, "--start": settings.start, "--model": model_lists(settings).values()}
+        for option, values in lists.items():
+            for key in self.names.terms(values, option):
+                if self._is_out(key):
+                    raise UsageError(f"{table.columns[key[0]].name} is in both {option} and --exclude.")
+                self.asked.add(key)
+        wanted = {j for key in self.asked for j in key}
+        if self.target.index in wanted:
+            raise UsageError(f"{self.target.name} is the target, so it cannot be a predictor too.")
+
+        self.offered = [
+            column
+            for column in table.columns
+            if column.index in wanted
+            or not (settings.predictors or self._is_out((column.index,)) or column in (self.target, self.weights))
+        ]
+        offered = {column.index for column in self.offered}
+        for key, columns in self.treated.items():
+            if idle := [j for j in columns if j not in offered and (key, j) != ("log", self.target.index)]:
+                raise UsageError(f"{flag(key)} {table.columns[idle[0]].name} has no effect: it is not a candidate.")
+        self.named = wanted.union(*self.treated.values())
+
+    def _is_out(self, key: tuple[int, ...]) -> bool:
+        return key in self.excluded or any((j,) in self.excluded for j in key)
+
+
+def build_design(table: Table, settings: Settings) -> Design:
+    request = _Request(table, settings)
+    target, weights = request.target, request.weights
+    candidates, ignored = choose_candidates(table, request.offered, request.named, settings)
+    rows = keep_rows(table, target, list(dict.fromkeys([*candidates, *filter(None, [weights])])), settings)
+    if rows.used < 2:
+        raise DataError(f"{table.name} has only one usable row, and a regression needs more rows.")
+    if is_constant(table, target, rows):
+        raise DataError(f"The target {target.name} is constant in the rows used, so there is nothing to explain.")
+    varying = drop_constants(table, [c for c in candidates if c.index not in request.named], rows, ignored)
+    candidates = sorted([*varying, *(c for c in candidates if c.index in request.named)], key=lambda c: c.index)
+    if not candidates:
+        aside = listed([f"{item['column']} ({item['reason']})" for item in ignored])
+        remedy = f" Set aside: {aside}. Name one in --predictors to use it." if ignored else ""
+        raise DataError(f"{table.name} has no column to predict {target.name} from.{remedy}")
+    if weights is not None:
+        refuse_bad_weights(table, weights.name, rows.kept)
+    for j in request.treated["log"]:
+        refuse_nonpositive(table, table.columns[j].name, rows.kept, "has no logarithm. Correct it, or drop --log.")
+
+    intercept = not settings.no_intercept
+    first_rows = _first_rows(table, rows)
+    logged = request.treated["log"]
+    first_rows[logged] = np.log(first_rows[logged])
+    # A value from the data, unlike a mean, is subtracted exactly from its neighbours.
+    centres = np.sort(first_rows, axis=1)[:, first_rows.shape[1] // 2] * intercept
+
+    def variable(column: Column) -> Variable:
+        if column.is_text:
+            as_level = counts_missing_as_level(column, settings)
+            return Variable(column.name, levels=_levels(table, column, rows), missing_as_level=as_level)
+        return Variable(column.name, column.index in logged, float(centres[column.index]))
+
+    variables = tuple(map(variable, candidates))
+    refuse_too_wide(variables, 0)
+    built = _squares_and_products(table, candidates, variables, rows, request, settings)
+    terms, columns = build_terms(variables, built, intercept)
+    coding = Coding(variable(target), weights and weights.name, variables, columns)
+    spreads = np.abs(first_rows - centres[:, None]).mean(axis=1)[[column.index for column in candidates]]
+    term_at = {tuple(candidates[v].index for v in key): i for i, key in enumerate(terms)}
+    all_terms = tuple(terms.values())
+    included = [term_at[key] for key in request.names.terms(settings.include, "--include")]
+    return Design(
+        sample=Sample(coding, table, rows.kept),
+        terms=all_terms,
+        forced=tuple(sorted({t for term in included for t in (term, *all_terms[term].parents)})),
+        intercept=intercept,
+        grain=_grain(coding, spreads),
+        data=account(table, rows, ignored),
+        notes=[*table.notes, *rows.notes],
+        term_names=request.names,
+        term_at=term_at,
+    )
+
+
+def _first_rows(table: Table, rows: Rows) -> Floats:
+    parts, wanted = [], _CENTRING_ROWS
+    for block, mask in zip(table.blocks(), rows.kept, strict=True):
+        parts.append(block.values[:, np.flatnonzero(mask)[:wanted]])
+        if not (wanted := wanted - parts[-1].shape[1]):
+            break
+    return np.nan_to_num(np.concatenate(parts, axis=1), posinf=0.0)
+
+
+def _levels(table: Table, column: Column, rows: Rows) -> tuple[str, ...]:
+    """The levels in the kept rows, sorted; missing comes last."""
+    labels, numbered = level_labels(table, column)
+    codes = np.unique(table.values(column, rows.kept))
+    levels = sorted({labels[int(code)] for code in codes[~np.isnan(codes)]}, key=float if numbered else str)
+    return tuple(dict.fromkeys([*levels, *([MISSING_LEVEL] if np.isnan(codes).any() else [])]))
+
+
+def _squares_and_products(
+    table: Table,
+    candidates: list[Column],
+    variables: Sequence[Variable],
+    rows: Rows,
+    request: _Request,
+    settings: Settings,
+) -> set[tuple[int, ...]]:
+    position = {column.index: v for v, column in enumerate(candidates)}
+    built = {(position[key[0]], position[key[1]]) for key in request.asked if len(key) == 2}
+    for a, b in built:
+        if a == b and candidates[a].is_text:
+            raise UsageError(f"{candidates[a].name} is categorical, so it has no square.")
+    built |= {(position[j],) * 2 for j in request.treated["squares_of"]}
+    for v, column in enumerate(candidates):
+        if settings.squares and not column.is_text:
+            values = table.values(column, rows.kept)
+            if ((values > values.min()) & (values < values.max())).any():  # two values fit a line exactly
+                built.add((v, v))
+    crossed = (
+        range(len(candidates)) if settings.interactions else [position[j] for j in request.treated["interactions_of"]]
+    )
+    pairs = {*built, *pairs_among(variables, crossed)}
+    return {key for key in pairs if tuple(candidates[v].index for v in key) not in request.excluded}
+
+
+def _grain(coding: Coding, spreads: Floats) -> Floats:
+    """Centring hides how large the values were when they were rounded, and rank must be judged against that."""
+    sizes = [abs(variable.centre) + variable.log for variable in (*coding.variables, coding.target)]
+    spread = [float(s) if v.levels is None else 1.0 for s, v in zip(spreads, coding.variables, strict=True)]
+    grain = []
+    for column in coding.columns:
+        a, b = column[0].variable, column[-1].variable
+        grain.append(sizes[a] if len(column) == 1 else sizes[a] * spread[b] + sizes[b] * spread[a])
+    return np.array([*grain, sizes[-1]])

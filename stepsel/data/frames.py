@@ -1,0 +1,145 @@
+"""A pandas data frame as a source of blocks, and the formats that pandas reads."""
+
+import hashlib
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_float_dtype, is_integer_dtype
+
+from stepsel.arrays import Floats
+from stepsel.data.blocks import Coded, RawBlock, Source
+from stepsel.data.cells import tidy
+from stepsel.data.delimited import Delimited
+from stepsel.data.files import File
+from stepsel.data.names import NameIndex
+from stepsel.errors import DataError, StepselError
+from stepsel.records import Reading
+from stepsel.settings import Settings
+
+BLOCK_CELLS = 1 << 19
+_FILE_ROWS = 1 << 16
+_EXTRAS = {"xlsx": "openpyxl", "spss": "pyreadstat"}
+
+
+class Frames:
+    """Rows from a function that gives the same data frames each time it is called."""
+
+    unit = "row"
+
+    def __init__(
+        self,
+        name: str,
+        kind: str,
+        frames: Callable[[], Iterable[pd.DataFrame]],
+        digest: Callable[[], str],
+        decimal: str,
+    ) -> None:
+        self.name, self._frames, self.digest, self.decimal = name, frames, digest, decimal
+        self.reading: Reading = {"format": kind}
+        first = next(iter(frames()), pd.DataFrame())
+        self.header = [tidy(str(label)) for label in first.columns]
+        types = list(first.dtypes)
+        self.likely_text = {j for j, dtype in enumerate(types) if not _is_number(dtype)}
+        self.declared_text = {j for j, dtype in enumerate(types) if isinstance(dtype, pd.CategoricalDtype)}
+
+    def blocks(self, text: Set[int]) -> Iterator[RawBlock]:
+        done = 0
+        for frame in self._frames():
+            columns = [_column(series, j in text) for j, (_, series) in enumerate(frame.items())]
+            whole = RawBlock(np.arange(done + 1, done + len(frame) + 1), columns)
+            step = max(1, BLOCK_CELLS // max(1, len(columns)))
+            yield from (whole.part(slice(start, start + step)) for start in range(0, len(frame), step))
+            done += len(frame)
+
+
+def _is_number(dtype: Any) -> bool:
+    return is_float_dtype(dtype) or is_integer_dtype(dtype)
+
+
+def _column(series: "pd.Series[Any]", as_text: bool) -> Floats | Coded:
+    if _is_number(series.dtype) and not as_text:
+        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    try:
+        codes, labels = pd.factorize(series)
+    except TypeError:  # lists and other cells that cannot be hashed
+        codes, labels = pd.factorize(series.map(str, na_action="ignore"))
+    return Coded(np.where(codes < 0, len(labels), codes), [*map(str, labels), ""])
+
+
+def from_frame(frame: pd.DataFrame, settings: Settings) -> Source:
+    def digest() -> str:
+        content = hashlib.sha256(repr(source.header).encode())
+        for block in source.blocks(set()):
+            for column in block.columns:
+                codes, labels = column if isinstance(column, Coded) else (column, [])
+                content.update(codes.tobytes() + repr(labels).encode())
+        return content.hexdigest()
+
+    source = Frames("the data frame", "frame", lambda: [frame], digest, settings.decimal or ".")
+    return source
+
+
+def from_file(file: File, kind: str, settings: Settings, resources: ExitStack) -> Source:
+    if kind == "xlsx":
+        return _from_sheet(file, settings, resources)
+
+    def frames() -> Iterator[pd.DataFrame]:
+        with _reading(file, kind):
+            if kind == "parquet":
+                import pyarrow.parquet
+
+                batches = pyarrow.parquet.ParquetFile(file.rewound()).iter_batches(_FILE_ROWS)
+                yield from (batch.to_pandas() for batch in batches)
+            elif kind == "stata":
+                yield from pd.read_stata(file.rewound(), chunksize=_FILE_ROWS)
+            elif kind == "spss":
+                yield pd.read_spss(file.name)
+            else:
+                layout: Any = "xport" if file.suffix == ".xpt" else "sas7bdat"
+                yield from pd.read_sas(file.rewound(), format=layout, encoding=settings.encoding, chunksize=_FILE_ROWS)
+
+    return Frames(file.name, kind, frames, file.digest, settings.decimal or ".")
+
+
+def _from_sheet(file: File, settings: Settings, resources: ExitStack) -> Source:
+    """A sheet has titles and totals as its CSV export would, so it is read as that export."""
+    with _reading(file, "xlsx"), warnings.catch_warnings(action="ignore"):
+        book = pd.ExcelFile(file.rewound(), engine="openpyxl")
+        names = [str(name) for name in book.sheet_names]
+        sheet = names[NameIndex(names, "sheet").get(settings.sheet, "--sheet") if settings.sheet else 0]
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
+    path = Path(resources.enter_context(TemporaryDirectory())) / "sheet.csv"
+    cells.map(lambda cell: " ".join(cell.splitlines()) if isinstance(cell, str) else cell).to_csv(
+        path, header=False, index=False
+    )
+    export = File(str(path), resources)
+    export.name, export.digest = file.name, file.digest
+    source = Delimited(export, replace(settings, sep=",", encoding="utf-8", decimal=settings.decimal or "."))
+    source.unit = "row"
+    source.reading = {"format": "xlsx", "sheet": sheet, "header_line": source.reading["header_line"]}
+    return source
+
+
+@contextmanager
+def _reading(file: File, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except StepselError:
+        raise
+    except ImportError as error:
+        package = _EXTRAS.get(kind, error.name)
+        raise DataError(
+            f"Reading {file.name} needs {package}. Install it with: {shlex.quote(sys.executable)} -m pip install "
+            f"{package} (with uv: uv pip install --python {shlex.quote(sys.executable)} {package})"
+        ) from error
+    except Exception as error:  # each reader has its own errors for a damaged file
+        raise DataError(f"Cannot read {file.name} as {kind}: {error}") from error

@@ -1,0 +1,142 @@
+"""Finding the table in the first lines of a text file: its separator, header and width."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from stepsel.data.cells import MissingMarks, numeral, tidy
+from stepsel.errors import DataError
+from stepsel.settings import Settings
+
+LONGEST_ROW = 16 << 20  # characters, and so also the longest field
+SEPARATORS = ("\t", ";", "|", ",", " ")  # the earlier one is less likely to be part of a value
+
+csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
+
+
+class Record(NamedTuple):
+    line: int
+    last_line: int
+    fields: list[str]
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: list[str]  # "" for a column without a name
+    header_line: int | None
+    first_line: int  # where the rows start
+    sample: list[list[str]]  # the first rows, tidied
+
+
+def split_fields(lines: Sequence[str], separator: str, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def records(lines: Sequence[str], separator: str, first_line: int) -> Iterator[Record]:
+    """The rows that are not blank, each with the lines that it spans."""
+    reader = split_fields(lines, separator)
+    line = first_line
+    for fields in reader:
+        if "".join(fields).strip(" \t\xa0\x1a") or lines[line - first_line] == '""\n':
+            yield Record(line, first_line + reader.line_num - 1, fields)
+        line = first_line + reader.line_num
+
+
+class _Trial:
+    """The first lines as one separator splits them."""
+
+    def __init__(self, lines: Sequence[str], separator: str, first_line: int, missing: MissingMarks) -> None:
+        self.separator = separator
+        self.rows = [r._replace(fields=[tidy(f) for f in r.fields]) for r in records(lines, separator, first_line)]
+        lower = [row.fields for row in self.rows[len(self.rows) // 2 :]]
+        self.width, agreeing = (Counter(map(len, lower)).most_common(1) or [(0, 0)])[0]
+        self.is_table = self.width > 1 and 2 * agreeing > len(lower)
+        body = [fields for fields in lower if len(fields) == self.width]
+        columns = list(zip(*body[:: max(1, len(body) // 7)], strict=True))
+        self.usual = [j for j, cells in enumerate(columns) if 2 * sum(map(bool, cells)) > len(cells)]
+        self.numeric = [j for j, cells in enumerate(columns) if mostly_numbers(cells, missing)]
+        self._missing = missing
+        self.header = self._find_header()
+
+    def merit(self) -> tuple[bool, ...]:
+        fits = self.header is not None and self.names(self.header) is not None
+        return self.is_table, bool(self.numeric), fits
+
+    def _is_data(self, fields: list[str]) -> bool:
+        if len(fields) != self.width or 2 * sum(map(bool, fields)) <= len(self.usual):
+            return False
+        cells = [fields[j] for j in self.numeric if fields[j] not in self._missing]
+        numbers = [cell for cell in cells if numeral(cell)]
+        if len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers):
+            years = sorted(map(int, numbers))
+            if years == list(range(years[0], years[0] + len(years))) and len(fields) > len(years):
+                return False  # a column for each year
+        if len(numbers) == len(cells):
+            return bool(numbers)
+        return 2 * len(numbers) > len(cells) and not all(cell.isdigit() for cell in numbers)
+
+    def _find_header(self) -> Record | None:
+        """The fullest row above the first row of data. Titles and notes fill fewer cells."""
+        first_data = next((i for i, row in enumerate(self.rows) if self._is_data(row.fields)), len(self.rows))
+        above = [row for row in self.rows[:first_data] if not re.fullmatch(r"sep=.?", "".join(row.fields))]
+        if self.separator == " " or self.width == 1:  # a title has no separators to tell it by, only its length
+            above = [row for row in above if self.names(row) is not None] or above
+        fullest = max(above, key=lambda row: sum(map(bool, row.fields)), default=None)
+        if fullest is None or (sum(map(bool, fullest.fields)) < 2 < len(self.usual) and self.names(fullest)):
+            return None
+        return fullest
+
+    def names(self, header: Record) -> list[str] | None:
+        """One name for each field of a row, if the header can be squared with the rows."""
+        names = header.fields
+        if len(names) >= self.width:
+            return None if any(names[self.width :]) else names[: self.width]
+        below = [row.fields for row in self.rows if row.line > header.line and len(row.fields) == self.width]
+        if len(names) == self.width - 1 > 1 and len(below) > 1:
+            if not any(fields[-1] for fields in below):
+                return [*names, ""]
+            first = [fields[0] for fields in below]
+            counted = all(map(str.isdecimal, first)) and first[0] == "1" and first == sorted(first, key=int)
+            worded = 0 not in self.numeric and self.separator in " \t"
+            if len(set(first)) == len(first) and (counted or worded):  # R writes no name above its row names
+                return ["", *names]
+        return None
+
+
+def mostly_numbers(cells: Sequence[str], missing: MissingMarks) -> bool:
+    filled = [cell for cell in cells if cell not in missing]
+    return bool(filled) and 2 * sum(numeral(cell) is not None for cell in filled) >= len(filled)
+
+
+def find_layout(name: str, lines: Sequence[str], settings: Settings, missing: MissingMarks) -> Layout:
+    """Split `lines`, which follow any skipped rows, by each separator; keep the one that makes a table of numbers."""
+    text = "".join(lines)
+    present = [separator for separator in SEPARATORS if separator in text]
+    first_line = (settings.skip_rows or 0) + 1
+    trials = [_Trial(lines, sep, first_line, missing) for sep in ([settings.sep] if settings.sep else present or [","])]
+    trial = max(trials, key=_Trial.merit)
+    if not trial.is_table and not settings.sep:
+        trial = next((t for t in trials if t.separator != " "), None) or _Trial(lines, ",", first_line, missing)
+    if not trial.rows:
+        raise DataError(f"{name} has no rows." if first_line == 1 else f"{name} has no rows after --skip-rows.")
+
+    if settings.no_header:
+        header, names = None, [f"V{j + 1}" for j in range(len(trial.rows[0].fields))]
+    else:
+        header = trial.header if settings.skip_rows is None else trial.rows[0]
+        if header is None:
+            line = trial.rows[0].line
+            raise DataError(
+                f"{name}, line {line}: no row of column names stands above the data. If the file has none, pass "
+                f"--no-header. If this line is the header, say so with --skip-rows {line - 1}."
+            )
+        names = trial.names(header) or header.fields
+        first_line = header.last_line + 1
+        if header.last_line > header.line and first_line > trial.rows[-1].last_line:
+            raise DataError(f"{name}, line {header.line}: a quote opens in the header and is never closed. Close it.")
+    sample = [row.fields for row in trial.rows if row.line >= first_line and len(row.fields) == len(names)]
+    return Layout(trial.separator, names, header and header.line, first_line, sample)

@@ -1,0 +1,17 @@
+"""The errors that stepsel raises on purpose. Each message names the cause and the remedy."""
+
+
+class StepselError(ValueError):
+    """Base of every error that is the input's doing."""
+
+    exit_code = 1
+
+
+class DataError(StepselError):
+    """The data cannot be used as it stands."""
+
+
+class UsageError(StepselError):
+    """An option is wrong, or has no effect."""
+
+    exit_code = 2

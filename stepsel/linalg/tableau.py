@@ -1,0 +1,138 @@
+"""A least-squares fit that columns can join and leave, by orthogonal updates of the factor.
+
+The rows are kept rotated so that the first `rank` of them span the active columns. Below them lies every column's
+residual, which prices each entry. Beside them lies the inverse of the active block, which prices each removal.
+Unlike sweeping cross-products, this never squares the condition number.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from stepsel.arrays import Floats, Ints
+
+_BLAS_CELLS = 40_000  # from here an update in place repays importing SciPy's BLAS
+_STALE_INVERSE = 1e7  # removing a column this inflated leaves too few digits in the inverse
+
+
+class Tableau:
+    """The fit of `matrix`'s last column on the active ones among the others. `columns` join in order, if they add rank."""
+
+    def __init__(self, matrix: Floats, noise: Floats, columns: Sequence[int] = ()) -> None:
+        self._matrix, self.noise = matrix, noise
+        self._start(list(columns))
+
+    def _start(self, columns: list[int]) -> None:
+        height, width = self._matrix.shape
+        self._cells = np.zeros((min(height, width) if columns else height, 2 * width))
+        self.data, self.inverse = self._cells[:, :width], self._cells[:, width:]
+        self.active: list[int] = []
+        if not columns:
+            self.data[:] = self._matrix
+            return
+        order = [*columns, *sorted(set(range(width)).difference(columns))]
+        rotated = self._matrix[:, order]
+        if height > width or np.tril(rotated, -1).any():
+            rotated = np.linalg.qr(rotated, mode="r")
+        self.data[:, order] = rotated
+        noise = self.noise[columns]
+        size = _leading(np.abs(rotated.diagonal()[: len(columns)]) > noise[:height])
+        with np.errstate(all="ignore"):  # past the first dependent column the inverse is meaningless, and unused
+            inverse = np.linalg.inv(rotated[:size, :size])
+            size = _leading(noise[:size] @ np.abs(inverse) < 1)
+        self.active = columns[:size]
+        self.inverse[:size, self.active] = inverse[:size, :size].T
+        for column in columns[size:]:
+            self.add(column)
+
+    @property
+    def rank(self) -> int:
+        return len(self.active)
+
+    @property
+    def sse(self) -> float:
+        residual = self.data[self.rank :, -1]
+        return float(residual @ residual)
+
+    def coefficients(self, columns: int | Ints | Sequence[int] = -1) -> Floats:
+        """Of these columns on the active ones, with a zero for each of the others."""
+        result: Floats = self.data[: self.rank, columns].T @ self.inverse[: self.rank]
+        return result
+
+    def residual_noise(self, columns: int | Ints | Sequence[int] = -1) -> Floats:
+        """The rounding error that these columns' residuals may hold: their own, and that of what was subtracted."""
+        result: Floats = self.noise[columns] + np.abs(self.coefficients(columns)) @ self.noise
+        return result
+
+    def add(self, column: int) -> bool:
+        """Make a column active, unless it depends on those that are."""
+        rank = self.rank
+        residual = self.data[rank:, column]
+        on_active = self.coefficients(column)
+        if math.sqrt(residual @ residual) <= self.noise[column] + np.abs(on_active) @ self.noise:
+            return False
+        end = rank + int(np.flatnonzero(residual)[-1]) + 1
+        _reflect(self._cells[rank:end], self.data[rank:end, column].copy(), 0)
+        self.data[rank + 1 : end, column] = 0
+        on_active[column] = -1
+        self.inverse[rank] = on_active / -self.data[rank, column]
+        self.active.append(column)
+        return True
+
+    def drop(self, column: int) -> None:
+        last = self.rank - 1
+        self.active.remove(column)
+        direction = self.inverse[: last + 1, column].copy()
+        if direction @ direction > _STALE_INVERSE:
+            self._start(self.active)
+            return
+        _reflect(self._cells[: last + 1], direction, last)
+        self.inverse[last] = 0
+        self.inverse[:last, column] = 0
+
+    def entry_gains(self, columns: Ints) -> Floats:
+        """The fall in SSE if each column alone were added; NaN where it adds no rank."""
+        residuals = self.data[self.rank :]
+        lengths = np.einsum("ij,ij->j", residuals, residuals)[columns]
+        # Working out a column's noise costs as much as adding it, so only short residuals are put to the test.
+        doubtful = np.flatnonzero(lengths < (1e-5 + 1e3 * self.noise[:-1].max()) ** 2)
+        if len(doubtful):
+            lengths[doubtful[lengths[doubtful] <= self.residual_noise(columns[doubtful]) ** 2]] = np.nan
+        result: Floats = (residuals[:, -1] @ residuals)[columns] ** 2 / lengths
+        return result
+
+    def removal_costs(self, columns: Ints) -> Floats:
+        """The rise in SSE if each active column alone were dropped."""
+        inverse = self.inverse[: self.rank]
+        result: Floats = self.coefficients()[columns] ** 2 / np.einsum("ij,ij->j", inverse, inverse)[columns]
+        return result
+
+    def after_adding(self, columns: Sequence[int]) -> "Tableau":
+        """A small tableau of what these columns would add, in which they are numbered from 0."""
+        chosen = [*columns, -1]
+        return Tableau(self.data[self.rank :, chosen], self.residual_noise(chosen), range(len(columns)))
+
+    def block_removal(self, columns: Sequence[int], standby: Sequence[int]) -> tuple[int, float]:
+        """The rank lost and the rise in SSE if these active columns were dropped and the standby ones then added."""
+        chosen = [*standby, -1]
+        lost = np.linalg.qr(self.inverse[: self.rank, columns])[0].T @ self.data[: self.rank, chosen]
+        regained = Tableau(lost, self.residual_noise(chosen), range(len(standby)))
+        return len(columns) - regained.rank, regained.sse
+
+
+def _leading(passed: np.ndarray) -> int:
+    return len(passed) if passed.all() else int(passed.argmin())
+
+
+def _reflect(rows: Floats, vector: Floats, onto: int) -> None:
+    """Apply to `rows`, in place, the Householder reflection that turns `vector` along one axis."""
+    length = math.copysign(math.sqrt(vector @ vector), vector[onto])
+    vector[onto] += length
+    weights = (vector @ rows) / (length * vector[onto])
+    if rows.size < _BLAS_CELLS:
+        rows -= vector[:, None] * weights
+    else:
+        from scipy.linalg.blas import dger
+
+        dger(-1.0, weights, vector, a=rows.T, overwrite_a=True)

@@ -1,0 +1,125 @@
+"""A fit whose columns move in groups. A group's degrees of freedom are the rank that it adds."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from stepsel.arrays import Floats, Ints
+from stepsel.linalg.factor import Factor
+from stepsel.linalg.tableau import Tableau
+
+
+class Groups:
+    """Which columns make up each term, and which terms it needs beside it."""
+
+    def __init__(self, columns: Sequence[range], parents: Sequence[tuple[int, ...]]) -> None:
+        self.columns, self.parents = columns, parents
+        self.first = np.array([group.start for group in columns])
+        self.single = np.array([len(group) == 1 for group in columns])
+        self.all_single = bool(self.single.all())
+        self.children = np.array([term for term, needed in enumerate(parents) if needed], dtype=np.intp)
+        pairs = [(parents[child][0], parents[child][-1]) for child in self.children]
+        self.parent_pairs = np.array(pairs, dtype=np.intp).reshape(-1, 2)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def columns_of(self, terms: Iterable[int]) -> list[int]:
+        return [column for term in terms for column in self.columns[term]]
+
+
+class TermFit:
+    def __init__(self, factor: Factor, groups: Groups, terms: Iterable[int]) -> None:
+        self.factor, self.groups = factor, groups
+        terms = list(terms)
+        self.inside = np.zeros(len(groups), dtype=bool)
+        self.inside[terms] = True
+        columns = groups.columns_of(terms)
+        self.tableau = Tableau(factor.matrix, factor.noise, columns)
+        self.aliased = sorted(set(columns).difference(self.tableau.active))  # in the model, but adding no rank
+        self._measure()
+
+    def _measure(self) -> None:
+        self.parameters = self.tableau.rank + self.factor.intercept
+        self.sse = self.tableau.sse
+        # Coefficients are needed only to tell a perfect fit from a very good one.
+        close = self.sse < 1e-8 * self.factor.sst + 1e6 * self.factor.noise[-1] ** 2
+        self.rounding = float(self.tableau.residual_noise()) ** 2 if close else 0.0
+        if self.sse <= self.rounding:
+            self.sse = 0.0
+
+    @property
+    def terms(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self.inside).tolist())
+
+    def rank_of(self, term: int) -> int:
+        """How many of a term's columns are active."""
+        return len(set(self.groups.columns[term]).difference(self.aliased))
+
+    def enter(self, terms: Iterable[int]) -> None:
+        for term in terms:
+            self.inside[term] = True
+            self.aliased += [column for column in self.groups.columns[term] if not self.tableau.add(column)]
+        self._measure()
+
+    def remove(self, term: int) -> None:
+        self.inside[term] = False
+        leaving = self.groups.columns[term]
+        for column in leaving:
+            if column not in self.aliased:
+                self.tableau.drop(column)
+        self.aliased = [column for column in self.aliased if column not in leaving and not self.tableau.add(column)]
+        self._measure()
+
+    def entries(self, terms: Ints, with_parents: bool = False) -> tuple[Ints, Floats]:
+        """The rank that each term would add, and the fall in SSE; with any parents that it lacks, if asked."""
+        groups = self.groups
+        gains = self.tableau.entry_gains(groups.first[terms])
+        df = (~np.isnan(gains)).astype(np.intp)
+        if not groups.all_single or (with_parents and len(groups.children)):
+            for i, term in enumerate(terms.tolist()):
+                moving = [*(self.absent_parents(term) if with_parents else ()), term]
+                if len(moving) > 1 or not groups.single[term]:
+                    df[i], gains[i] = self._block_entry(moving)
+        return df, gains
+
+    def absent_parents(self, term: int) -> list[int]:
+        return [parent for parent in self.groups.parents[term] if not self.inside[parent]]
+
+    def _block_entry(self, terms: list[int]) -> tuple[int, float]:
+        columns = self.groups.columns_of(terms)
+        added = self.tableau.after_adding(columns)
+        active = {columns[i] for i in added.active}
+        if any(active.isdisjoint(self.groups.columns[term]) for term in terms):
+            return 0, np.nan
+        explained = added.data[: added.rank, -1]
+        return added.rank, float(explained @ explained)
+
+    def removals(self, terms: Ints) -> tuple[Ints, Floats]:
+        """The rank that each term would take with it, and the rise in SSE."""
+        groups = self.groups
+        df = np.ones(len(terms), dtype=np.intp)
+        if groups.all_single and not self.aliased:
+            return df, self.tableau.removal_costs(groups.first[terms])
+        plain = groups.single[terms]
+        if self.aliased:  # an aliased column can stand in for any column that it depends on
+            reliance = np.abs(self.tableau.coefficients(self.aliased)).max(axis=0)
+            reliance[self.aliased] = 1
+            plain &= reliance[groups.first[terms]] < 1e-13
+        costs = np.zeros(len(terms))
+        costs[plain] = self.tableau.removal_costs(groups.first[terms[plain]])
+        for i in np.flatnonzero(~plain):
+            own = groups.columns[terms[i]]
+            active = [column for column in own if column not in self.aliased]
+            standby = [column for column in self.aliased if column not in own]
+            df[i], costs[i] = self.tableau.block_removal(active, standby) if active else (0, 0.0)
+        return df, costs
+
+    def depends_on(self, term: int) -> list[int]:
+        """The terms in the model that together span a term which adds no rank."""
+        columns = list(self.groups.columns[term])
+        lengths = np.linalg.norm(self.factor.matrix, axis=0)
+        shares = np.abs(self.tableau.coefficients(columns)) * lengths
+        floor = np.maximum(10 * self.tableau.residual_noise(columns), 1e-7 * lengths[columns])
+        needed = (shares > floor[:, None]).any(axis=0)
+        return [other for other in self.terms if other != term and needed[self.groups.columns[other]].any()]

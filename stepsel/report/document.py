@@ -1,0 +1,94 @@
+"""A report laid out for people: the blocks that the terminal, Markdown and HTML renderers all draw."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from stepsel.report.glossary import FIELDS
+
+MOST_ROWS = 1_100
+_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """With control characters spelt out, so that a name can neither move the cursor nor reorder its line."""
+    return _HIDDEN.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], text)
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: str = ""  # strong, muted, good, bad or accent
+    heat: float | None = None  # from -1 to 1
+
+
+class Heading(NamedTuple):
+    text: str
+    is_title: bool = False
+
+
+class Text(NamedTuple):
+    text: str
+    tone: str = ""
+    is_item: bool = False  # of a list
+
+
+class Equation(NamedTuple):
+    pieces: list[str]  # a line may break only between them
+
+
+class Column(NamedTuple):
+    label: str
+    is_text: bool
+    cells: list[Cell]
+
+
+class Grid(NamedTuple):
+    columns: list[Column]
+    repeated: int = 1  # the first columns, which each part repeats if the grid must be split
+    is_dense: bool = False
+
+
+class Trend(NamedTuple):
+    """A small chart of a criterion against size, in characters."""
+
+    label: str
+    points: list[tuple[int, float]]
+    best: int
+
+
+class Figure(NamedTuple):
+    """Where a page shows one of the plots in `charts`."""
+
+    name: str
+
+
+Block: TypeAlias = Heading | Text | Equation | Grid | Trend | Figure
+Rows: TypeAlias = Sequence[Mapping[str, Any]]
+
+
+def column(key: str, rows: Rows, label: str | None = None, tones: Iterable[str] | None = None) -> Column:
+    field = FIELDS[key]
+    toned = zip(rows, [""] * len(rows) if tones is None else tones, strict=True)
+    return Column(
+        field.label if label is None else label, field.is_text, [Cell(field.text(r[key]), t) for r, t in toned]
+    )
+
+
+def grid(rows: Rows, keys: str) -> Grid:
+    return Grid([column(key, rows) for key in keys.split()])
+
+
+def first_rows(rows: Rows, table: str, most: int = MOST_ROWS) -> tuple[Rows, list[Block]]:
+    """The rows to show, and a line that says where the others are."""
+    if len(rows) <= most + 3:
+        return rows, []
+    return rows[:most], [Text(f"And {len(rows) - most:,} more: see --format csv --table {table}.", "muted")]
+
+
+def bar(share: float | None, width: int = 20) -> Cell:
+    eighths = round((share or 0) * width * 8)
+    return Cell("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip(), "accent")
+
+
+def df_if_needed(rows: Rows) -> str:
+    return "df" if any(row["df"] != 1 for row in rows) else ""

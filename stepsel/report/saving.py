@@ -1,0 +1,43 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+
+from stepsel.errors import StepselError, UsageError
+
+
+def refuse_bad_destination(path: str, inputs: Iterable[str]) -> None:
+    if os.path.isdir(path):
+        raise UsageError(f"--output {path} is a folder. Name a file.")
+    if not os.path.isdir(os.path.dirname(os.path.abspath(path))):
+        raise UsageError(f"--output {path}: its folder does not exist.")
+    for source in inputs:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
+                raise UsageError(f"--output {path} would overwrite the input. Choose another name.")
+
+
+def save(path: str, chunks: Iterable[bytes], inputs: Iterable[str]) -> None:
+    """The content goes to a new file beside the destination, which it replaces only once it is all on disk."""
+    refuse_bad_destination(path, inputs)
+    destination = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(destination), f".stepsel-{os.urandom(6).hex()}.tmp")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or pipe cannot be replaced
+            with open(path, "wb") as device:
+                device.writelines(chunks)
+            return
+        with open(draft, "xb") as file:
+            if os.path.exists(destination):
+                shutil.copymode(destination, draft)
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, destination)
+    except OSError as error:
+        raise StepselError(f"Cannot write {path}: {error.strerror}. It is as it was before.") from error
+    finally:
+        with suppress(OSError):
+            os.remove(draft)

@@ -1,0 +1,75 @@
+"""The blocks of describe and corr."""
+
+import math
+from collections.abc import Iterator
+
+from stepsel.records import ColumnSummary, Report, listed
+from stepsel.report.document import Block, Cell, Column, Figure, Grid, Heading, Text, bar, column, first_rows, grid
+
+MOST_IN_HEAT_MAP = 32
+
+
+def columns(report: Report) -> Iterator[Block]:
+    summaries, rows = report["columns"], report["data"]["rows_read"]
+    shown, rest = first_rows(summaries, "columns")
+    keys = "column kind count missing" + " bad" * any(row["bad"] for row in summaries) + " distinct"
+    spreads = [Cell(_histogram(row), "accent") for row in summaries[: len(shown)]]
+    yield Heading("Contents")
+    yield Grid([*grid(shown, keys).columns, Column("Histogram", True, spreads)])
+    yield from rest
+    yield Text(f"{report['complete_rows']:,} of {rows:,} rows are complete.")
+    if numeric := [row for row in shown if row["mean"] is not None]:
+        yield Heading("Numbers")
+        yield grid(numeric, "column mean sd min q1 median q3 max")
+    if categorical := [row for row in shown if row["levels"]]:
+        yield Heading("Levels")
+        cells = []
+        for row in categorical:
+            levels = [f"{level} ({count:,})" for level, count in list(row["levels"].items())[:10]]
+            others = row["distinct"] - len(levels)
+            cells.append(Cell(listed([*levels, f"{others:,} more"], 11) if others else ", ".join(levels)))
+        yield Grid([column("column", categorical), Column("Commonest first", True, cells)])
+
+
+def _histogram(summary: ColumnSummary) -> str:
+    tallest = max(summary["histogram"], default=0)
+    return "".join(" ▁▂▃▄▅▆▇█"[math.ceil(8 * count / tallest)] for count in summary["histogram"])
+
+
+def heat_map_columns(report: Report) -> list[str]:
+    """All the columns if they can be read; else those with the strongest correlations, in file order."""
+    names = list(report["matrix"])
+    if len(names) <= MOST_IN_HEAT_MAP:
+        return names
+    ranked = [report["target"], *(row["column"] for row in report["correlations"])] if "target" in report else []
+    paired = [] if ranked else [name for pair in report["pairs"] for name in (pair["column"], pair["other"])]
+    chosen = list(dict.fromkeys(ranked or [*paired, *names]))[: MOST_IN_HEAT_MAP // 2]
+    return [name for name in names if name in chosen]
+
+
+def correlations(report: Report) -> Iterator[Block]:
+    matrix, names = report["matrix"], heat_map_columns(report)
+    yield Heading(f"{report['settings']['method'].capitalize()} correlations")
+    yield Figure("heat_map")
+    labels = Column("", True, [Cell(f"{i:>{len(str(len(names)))}} {name}") for i, name in enumerate(names, 1)])
+    cells = [
+        Column(str(j + 1), False, [_heat(matrix[name][other]) if i > j else Cell("") for i, name in enumerate(names)])
+        for j, other in enumerate(names[:-1])
+    ]
+    yield Grid([labels, *cells], is_dense=True)
+    if len(names) < len(matrix):
+        yield Text(f"This shows {len(names)} of {len(matrix):,} columns: see --format csv --table matrix.", "muted")
+    if "correlations" in report:
+        yield Heading(f"Ranked against {report['target']}")
+        shown, rest = first_rows(report["correlations"], "correlations", report["settings"]["top"] or 40)
+        bars = Column("Strength", True, [bar(abs(row["r"])) for row in shown])
+        yield Grid([*grid(shown, "column r p_value").columns, bars]) if shown else Text("None reaches --min-abs.")
+        yield from rest
+    yield Heading("Strongly correlated pairs")
+    shown, rest = first_rows(report["pairs"], "pairs", 20)
+    yield grid(shown, "column other r p_value") if shown else Text("No two predictors correlate at 0.8 or more.")
+    yield from rest
+
+
+def _heat(r: float | None) -> Cell:
+    return Cell(f"{r or 0:z.2f}".replace("0.", ".").replace("1.00", "1.0"), heat=r)

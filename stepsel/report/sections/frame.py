@@ -1,0 +1,79 @@
+"""What opens and closes every report: the data, how it was read, notes and gates."""
+
+from collections.abc import Iterator
+
+from stepsel.records import Data, Report, count_of, listed
+from stepsel.report.document import Block, Grid, Heading, Text, column
+
+_TITLES = {
+    "describe": "Columns",
+    "corr": "Correlations",
+    "fit": "Regression",
+    "backward": "Backward elimination",
+    "forward": "Forward selection",
+    "stepwise": "Stepwise selection",
+    "allsubsets": "Best subsets",
+    "compare": "Models compared",
+    "stability": "Stability of the selection",
+    "check": "Check of the saved model",
+}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_FORMATS = {"parquet": "Parquet", "stata": "Stata", "sas": "SAS", "spss": "SPSS"}
+
+
+def title(report: Report) -> str:
+    target = report["model"]["target"] if "model" in report else report.get("target")
+    return _TITLES[report["command"]] + (f" for {target}" if target else "")
+
+
+def opening(report: Report) -> Iterator[Block]:
+    data, settings = report["data"], report["settings"]
+    yield Heading(title(report), is_title=True)
+    rows = count_of(data["rows_read"], "row")
+    if data["rows_dropped"]:
+        rows = f"{data['rows_used']:,} of {rows} used"
+    if "candidate_terms" in report and report["command"] != "fit":
+        rows += ", " + count_of(len(report["candidate_terms"]), "candidate term")
+    yield Text(f"{data['file']}: {rows}{_reading(data)}.", "muted")
+    if data["rows_dropped"]:
+        gaps = listed([f"{name} ({count:,})" for name, count in sorted(data["missing"].items(), key=lambda m: -m[1])])
+        yield Text(f"Dropped {count_of(data['rows_dropped'], 'row')} with missing values in {gaps}.", "muted")
+    if data["ignored"]:
+        aside = listed([f"{item['column']} ({item['reason']})" for item in data["ignored"]], 30)
+        yield Text(f"Set aside: {aside}.", "muted")
+    if settings.get("weights"):
+        yield Text(f"Weighted by {settings['weights']}.", "muted")
+    if settings.get("holdout") and "validation" in report:
+        held = report["validation"]["n"] + report["validation"]["n_unscored"]
+        yield Text(f"Held out {count_of(held, 'row')} at random; all else here is from the other rows.", "muted")
+
+
+def _reading(data: Data) -> str:
+    reading = data["reading"]
+    facts = [f"sheet {reading['sheet']}"] if "sheet" in reading else []
+    if reading["format"] in _FORMATS:
+        facts.append(_FORMATS[reading["format"]])
+    if "separator" in reading:
+        facts.append(_SEPARATORS.get(reading["separator"], f"separator {reading['separator']}"))
+        facts.append("decimal comma" if reading["decimal"] == "," else "decimal point")
+    if reading.get("encoding", "utf-8") != "utf-8":
+        facts.append(reading["encoding"])
+    if (line := reading.get("header_line", 1)) != 1:
+        facts.append("no header" if line is None else f"header on line {line}")
+    return f" ({', '.join(facts)})" if facts else ""
+
+
+def closing(report: Report) -> Iterator[Block]:
+    if report["notes"]:
+        yield Heading("Notes")
+        for item in report["notes"][:40]:
+            yield Text(item["message"], "bad" if item["code"] in ("row_loss", "not_optimal") else "", is_item=True)
+        if len(report["notes"]) > 40:
+            yield Text(f"And {len(report['notes']) - 40:,} more: see --format csv --table notes.", "muted")
+    if gates := report.get("gates"):
+        yield Heading("Requirements")
+        tones = ["good" if gate["passed"] else "bad" for gate in gates]
+        yield Grid([column("requirement", gates), column("value", gates), column("passed", gates, tones=tones)])
+    if "stability" in report:
+        yield Heading("Verdict")
+        yield Text(report["stability"]["verdict"], "strong")

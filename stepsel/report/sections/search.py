@@ -1,0 +1,188 @@
+"""The blocks that show a search: steps, subsets and models side by side."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from stepsel.records import Candidate, Report, count_of
+from stepsel.report.document import (
+    Block,
+    Cell,
+    Column,
+    Figure,
+    Grid,
+    Heading,
+    Text,
+    Trend,
+    column,
+    df_if_needed,
+    first_rows,
+    grid,
+)
+from stepsel.report.glossary import FIELDS, p_phrase
+
+MOST_IN_GRID = 70
+_STOPS = {
+    "perfect_fit": "the model fits every row exactly",
+    "max_steps": "--max-steps was reached",
+    "max_terms": "--max-terms was reached",
+    "no_error_df": "another term would leave no degrees of freedom for error",
+    "cycle": "the next entry would return to a model already visited",
+    "stopped_by_hand": "by hand",
+}
+_IN, _OUT = Cell("●", "accent"), Cell("·", "muted")
+
+
+def rule(report: Report) -> str:
+    settings = report["settings"]
+    method = settings.get("method", report["command"])
+    if settings["criterion"] != "p":
+        return f"Each step makes the move that improves {FIELDS[settings['criterion']].label} most."
+    enter, leave = f"enters if p < {settings['sle']:g}", f"leaves if p > {settings['sls']:g}"
+    return f"A term {dict(forward=enter, backward=leave).get(method, f'{enter} and {leave}')}."  # noqa: C408
+
+
+def _move(row: Mapping[str, Any]) -> Cell:
+    text = f"{'+' if row['action'] == 'enter' else '-'} {row['term']}"
+    text += f" (with {', '.join(row['with_terms'])})" if row["with_terms"] else ""
+    return Cell(text + " (by hand)" * row.get("by_hand", False), "good" if row["action"] == "enter" else "bad")
+
+
+def candidate_grid(candidates: Sequence[Candidate], criterion: str) -> Grid:
+    scores = [] if criterion == "p" else [column(criterion, [{criterion: row["score"]} for row in candidates])]
+    moves = Column("Move", True, [_move(row) for row in candidates])
+    return Grid([moves, *grid(candidates, f"{df_if_needed(candidates)} f p_value").columns, *scores])
+
+
+def steps(report: Report) -> Iterator[Block]:
+    criterion, taken = report["settings"]["criterion"], report["steps"]
+    yield Heading("Steps")
+    yield Text(rule(report), "muted")
+    if taken:
+        shown, rest = first_rows(taken, "steps")
+        rows = [{"step": 0, "df": None, "f": None, "p_value": None, **report["start"]}, *shown]
+        moves = Column("Term", True, [Cell("(start)", "muted"), *map(_move, shown)])
+        tests = grid(shown, f"{df_if_needed(shown)} f p_value").columns
+        fits = ["r2", "adj_r2", "cp", "aicc" if criterion == "aicc" else "aic", "sbc"]
+        yield Grid(
+            [
+                column("step", rows),
+                moves,
+                *(test._replace(cells=[Cell(""), *test.cells]) for test in tests),
+                *(column(key, rows, tones=["strong" * (key == criterion)] * len(rows)) for key in fits),
+            ],
+            repeated=2,
+        )
+        yield from rest
+    yield Text(f"Stopped{'' if taken else ' at the start'}: {_stop(report)}.")
+    if taken:
+        yield Figure("steps")
+    for step in taken:
+        if "candidates" in step:
+            yield Heading(f"Candidates at step {step['step']}")
+            yield candidate_grid(step["candidates"], criterion)
+    if report.get("final_candidates"):
+        yield Heading("Candidates at the end")
+        yield candidate_grid(report["final_candidates"], criterion)
+
+
+def _stop(report: Report) -> str:
+    settings, model = report["settings"], report["model"]
+    if report["stop_reason"] in _STOPS:
+        return _STOPS[report["stop_reason"]]
+    if settings["criterion"] != "p":
+        return f"no move improves {FIELDS[settings['criterion']].label}"
+    if report["command"] == "backward":
+        optional = set(model["terms"]) - set(model["forced"])
+        return f"every term that may leave has p ≤ {settings['sls']:g}" if optional else "no term is left to remove"
+    tested = [(row["p_value"], row["term"]) for row in report["excluded"] if row["p_value"] is not None]
+    if not tested:
+        return "no term is left to enter"
+    p, term = min(tested)
+    return (
+        f"no {'other ' * bool(model['terms'])}term has p < {settings['sle']:g}; the nearest is {term} ({p_phrase(p)})"
+    )
+
+
+def gridded_subsets(report: Report) -> list[Any]:
+    """The subsets that the grid shows: the top few, or the best of each size."""
+    if report["settings"].get("top"):
+        return sorted(report["subsets"], key=lambda row: row["rank"])[:20]
+    return [row for row in report["subsets"] if row["rank"] == 1][:MOST_IN_GRID]
+
+
+def terms_used(report: Report, models: Sequence[Mapping[str, Any]]) -> list[str]:
+    used = {term for model in models for term in model["terms"]}
+    return [term for term in report["candidate_terms"] if term in used]
+
+
+def subsets(report: Report) -> Iterator[Block]:
+    settings, best_by = report["settings"], report["best_by"]
+    criterion, is_top = settings["criterion"], bool(settings["top"])
+    listed = sorted(report["subsets"], key=lambda row: row["rank"]) if is_top else report["subsets"]
+    label = FIELDS[criterion].label
+    proof = "" if report["optimal"] else " found"
+    yield Heading(f"The best{proof} by {label}" if is_top else f"The best{proof} of each size")
+    if not listed:
+        yield Text("No subset has any terms.")
+        return
+    across, index = gridded_subsets(report), "rank" if is_top else "size"
+    terms = terms_used(report, across)
+    side = [*map(Cell, terms), *(Cell(f"Best {FIELDS[key].label}", "strong") for key in best_by)]
+    columns = [Column(FIELDS[index].label, True, side)]
+    for row in across:
+        marks = [Cell("▲" * (row["terms"] == winner), "good") for winner in best_by.values()]
+        columns.append(Column(str(row[index]), False, [*(_IN if t in row["terms"] else _OUT for t in terms), *marks]))
+    yield Figure("subset_grid")
+    yield Grid(columns, is_dense=True)
+    if empty := [FIELDS[key].label for key, winner in best_by.items() if not winner]:
+        yield Text(f"The model with no terms beats them all by {', '.join(empty)}.")
+
+    yield Heading("Their fit")
+    shown, rest = first_rows(listed, "subsets")
+    keys = dict.fromkeys(["r2", "adj_r2", "pred_r2", "cp", "parameters", "aic", "sbc", criterion])
+    leading = "rank size" if is_top else "size rank" if len(across) < len(listed) else "size"
+    fits = [column(key, shown, tones=["good" * (row["terms"] == best_by.get(key)) for row in shown]) for key in keys]
+    named = [column("terms", shown)] if len(across) < len(listed) else []
+    yield Grid([*grid(shown, leading).columns, *fits, *named], repeated=len(leading.split()))
+    yield from rest
+    points = [(row["size"], row[criterion]) for row in across if row[criterion] is not None]
+    if not is_top and len(points) > 2:
+        winner = next((row["size"] for row in across if row["terms"] == best_by[criterion]), 0)
+        yield Trend(f"{label} against size", points, winner)
+    yield Figure("subset_criteria")
+
+
+def comparison(report: Report) -> Iterator[Block]:
+    groups: dict[tuple[str, ...], list[Any]] = {}
+    for model in report["models"]:
+        groups.setdefault(tuple(model["terms"]), []).append(model)
+    models = [same[0] for same in groups.values()]
+    terms = terms_used(report, models)
+    yield Heading("Terms")
+    marks = [Column(m["name"], False, [_IN if term in m["terms"] else _OUT for term in terms]) for m in models]
+    yield Grid([Column("Term", True, list(map(Cell, terms))), *marks])
+    for first, *twins in groups.values():
+        if twins:
+            yield Text(f"The same model as {first['name']}: {', '.join(twin['name'] for twin in twins)}.", "muted")
+
+    yield Heading("Fit")
+    keys = ["parameters", "sse", "r2", "adj_r2", "rmse", "cp", "aic", "aicc", "sbc", "press", "pred_r2"]
+    columns = [Column("", True, [Cell(FIELDS[key].label) for key in keys])]
+    for model in models:
+        wins = [model["name"] in report["winners"].get(key, []) for key in keys]
+        cells = [
+            Cell("▲ " * won + FIELDS[key].text(model[key]), "good" * won) for key, won in zip(keys, wins, strict=True)
+        ]
+        columns.append(Column(model["name"], False, cells))
+    yield Grid(columns)
+    yield Text("▲ marks the winner.", "muted")
+    yield Figure("comparison")
+    if "validation" in report:
+        yield Heading(f"Error on {count_of(report['validation']['n'], 'new row')}")
+        wins = [model["name"] in report["winners"].get("mspr", []) for model in report["models"]]
+        winner = Column("", True, [Cell("▲" * won, "good") for won in wins])
+        yield Grid([column("name", report["models"], "Model"), column("mspr", report["models"]), winner])
+    names = [model["name"] for model in models]
+    if tests := [test for test in report["tests"] if test["reduced"] in names and test["full"] in names]:
+        yield Heading("Nested models: does the larger one fit better?")
+        yield grid(tests, "reduced full df f p_value")._replace(repeated=2)

@@ -1,0 +1,124 @@
+"""The blocks on how far a model can be trusted: validation, diagnostics, stability and checks."""
+
+from collections.abc import Iterator, Sequence
+
+from stepsel.records import Report, count_of, listed
+from stepsel.report.document import Block, Cell, Column, Figure, Grid, Heading, Text, bar, column, first_rows, grid
+from stepsel.report.glossary import FIELDS, names, significant
+from stepsel.report.sections import model, search
+
+
+def _errors(report: Report, mse: float | None) -> Grid:
+    section = report["validation"]
+    own = Column("MSE when fitted", False, [Cell(FIELDS["mspr"].text(mse))])
+    return Grid([*grid([section], "n mspr").columns, own, column("r2", [section], "R² on new rows")], repeated=0)
+
+
+def validation(report: Report) -> Iterator[Block]:
+    section = report["validation"]
+    yield Heading("Cross-validation" if section["kind"] == "cv" else "Validation")
+    if section["kind"] == "cv":
+        repeated = "fit" if report["command"] == "fit" else "whole selection"
+        yield Text(
+            f"The {repeated} was repeated without each of {section['folds']:,} folds, to score that fold.", "muted"
+        )
+    yield _errors(report, report["model"]["anova"][1]["ms"])
+    if section.get("coefficients"):
+        yield Heading("Coefficients refitted on the new rows")
+        shown, rest = first_rows(section["coefficients"], "refit")
+        yield grid(shown, "name estimate std_error new_estimate new_std_error")
+        yield from rest
+
+
+def diagnostics(report: Report) -> Iterator[Block]:
+    section = report["diagnostics"]
+    yield Heading("Diagnostics")
+    yield grid(section["tests"], "test statistic p_value meaning")
+    if (condition := section["condition_number"]) is not None:
+        meaning = "the predictors overlap heavily" if condition > 30 else "no sign of trouble, which starts near 30"
+        yield Text(f"Condition number {significant(condition, 3)}: {meaning}.")
+    if section["influential_rows"]:
+        yield Heading("Most influential rows")
+        yield grid(section["influential_rows"], "line residual studentized leverage cooks_d")
+
+
+def _changes(report: Report, models: Sequence[Sequence[str]]) -> Column:
+    selected, cells = report["model"]["terms"], []
+    for terms in models:
+        moves = [*(f"+{t}" for t in terms if t not in selected), *(f"-{t}" for t in selected if t not in terms)]
+        text = ", ".join(moves) if len(moves) <= 12 else listed(moves, 12)
+        cells.append(
+            Cell("(no terms)")
+            if selected and not terms
+            else Cell(text)
+            if moves
+            else Cell("(the selected model)", "good")
+        )
+    return Column("Change from the selected model", True, cells)
+
+
+def stability(report: Report) -> Iterator[Block]:
+    section, settings = report["stability"], report["settings"]
+    if settings["method"] == "allsubsets":
+        yield Text(f"Method: the best subset by {FIELDS[settings['criterion']].label}.", "muted")
+    else:
+        yield Text(f"Method: {settings['method']}. {search.rule(report)}", "muted")
+
+    yield Heading(f"How often each term is selected, in {count_of(section['bootstraps'], 'resample')} of each kind")
+    ranked = sorted(section["terms"], key=lambda row: -(row["inclusion_bootstrap"] or 0))
+    shown, rest = first_rows(ranked, "inclusion", max(40, len(report["model"]["terms"]) + 10))
+    yield Figure("inclusion")
+    yield Grid(
+        [
+            column("term", shown, tones=["strong" * row["selected"] for row in shown]),
+            Column("Selected", True, [Cell("yes" * row["selected"]) for row in shown]),
+            column("inclusion_bootstrap", shown),
+            Column("", True, [bar(row["inclusion_bootstrap"]) for row in shown]),
+            column("inclusion_subsample", shown),
+        ]
+    )
+    yield from rest
+    if models := section["models"][:8]:
+        yield Heading("The most frequent models")
+        yield Grid([column("frequency", models), _changes(report, [row["terms"] for row in models])])
+        yield Heading("Coefficients over the bootstraps")
+        terms = {"Intercept", *(row["term"] for row in shown)}
+        rows = [row for row in section["coefficients"] if row["term"] in terms]
+        yield grid(rows, "name full_estimate median low high rmsd_ratio conditional_bias")
+        yield Text(
+            "A coefficient is 0 where its term is not selected. An RMSD ratio above 1 means that selecting adds to its "
+            "error; bias is how much it is overstated when it is selected.",
+            "muted",
+        )
+    if section["levels"]:
+        yield Heading("Which level (SLE = SLS) gives which model")
+        shown, rest = first_rows(section["levels"], "levels", 25)
+        ends = [column("low", shown, "From"), column("high", shown, "To")]
+        yield Grid([*ends, _changes(report, [row["terms"] for row in shown])], repeated=2)
+        yield from rest
+    yield Heading("Rows whose removal alone changes the model")
+    shown, rest = first_rows(section["deciding_rows"], "deciding_rows", 15)
+    if shown:
+        yield Grid([column("line", shown), _changes(report, [row["terms"] for row in shown])])
+    else:
+        yield Text(f"None of the {section['rows_tried']:,} tried.")
+    yield from rest
+
+
+def check(report: Report) -> Iterator[Block]:
+    section = report["check"]
+    yield Heading("The saved model on these rows")
+    yield Text(f"Terms: {names(section['saved_terms'])}.", "muted")
+    yield _errors(report, section["saved_mse"])
+    if "model" not in report:
+        return
+    yield from model.equation(report, "Its selection, repeated on these rows")
+    if section["same_terms"]:
+        yield Text("The terms are the same.", "good")
+    for label, terms in (("Now in", section["added"]), ("Now out", section["removed"])):
+        if terms:
+            yield Text(f"{label}: {names(terms)}.", "strong")
+    if not section["same_terms"]:
+        yield Text(
+            "Selections often change by chance; MSPR tells better whether the saved model still serves.", "muted"
+        )

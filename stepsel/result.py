@@ -1,0 +1,115 @@
+"""What the API returns: a report, with its tables, its model and its renderings."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from os import PathLike, fsdecode
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from stepsel import parallel
+from stepsel.commands.outcome import Fitted
+from stepsel.commands.saved import SavedModel
+from stepsel.errors import UsageError
+from stepsel.records import Report
+from stepsel.report import formats
+from stepsel.report.saving import save
+from stepsel.report.tables import TABLES, table_rows
+from stepsel.settings import PredictOptions, settings_for
+from stepsel.stats.residuals import Residuals, residuals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Each of the report's tables is also an attribute, as a data frame: `result.steps`, `result.coefficients`."""
+
+    report: Report
+    _fitted: Fitted | None = None
+
+    @property
+    def terms(self) -> list[str]:
+        """The final model's terms, in file order."""
+        self._model()
+        return list(self.report["model"]["terms"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether every requirement holds."""
+        return all(gate["passed"] for gate in self.report.get("gates", []))
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables that this result has."""
+        return [name for name, table in TABLES.items() if table.is_in(self.report)]
+
+    def table(self, name: str | None = None) -> "pd.DataFrame":
+        """A table by name; by default the command's main one."""
+        import pandas as pd
+
+        fields, rows = table_rows(self.report, name)
+        return pd.DataFrame([[np.nan if cell is None else cell for cell in row] for row in rows], columns=fields)
+
+    def __getattr__(self, name: str) -> "pd.DataFrame":
+        if name in TABLES and name in self.tables:
+            return self.table(name)
+        raise AttributeError(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        return dict(deepcopy(self.report))
+
+    def render(self, format: str = "table", table: str | None = None) -> str:
+        """As text: table, json, csv, markdown or html. `table` chooses what CSV holds."""
+        return formats.render(self.report, format, table, self._rows if self._fitted else None)
+
+    def save(self, path: str | PathLike[str], table: str | None = None) -> None:
+        """Write the report, whole or not at all, in the format that the extension names."""
+        text = self.render(formats.format_of(fsdecode(path)), table)
+        save(fsdecode(path), [formats.encoded(text)], inputs=[self.report["data"]["file"]])
+
+    def predict(self, data: Any, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
+        """The rows of `data`, a data frame or a path, with the model's predictions."""
+        return self.predictions(SavedModel(self.report), data, options)
+
+    @staticmethod
+    def predictions(model: SavedModel, data: Any, options: Mapping[str, Any]) -> "pd.DataFrame":
+        from stepsel.commands.predict import predict_frame
+
+        settings = settings_for("predict", options)
+        with parallel.cores(settings.jobs):
+            return predict_frame(model, data, settings)
+
+    def residuals(self) -> "pd.DataFrame":
+        """Each row's line, fitted value, residual (weighted, if the model is) and leverage."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(zip(("line", "fitted", "residual", "leverage"), self._rows(), strict=True)))
+
+    def to_statsmodels(self) -> Any:
+        """The final model, fitted by statsmodels on the same rows. Aliased columns are left out."""
+        from stepsel.stats.diagnostics import as_statsmodels
+
+        return as_statsmodels(*self._model(), robust=self.report["settings"].get("robust") is not None)
+
+    def _model(self) -> Fitted:
+        if self._fitted is None:
+            raise UsageError(f"The result of {self.report['command']} has no single model.")
+        return self._fitted
+
+    def _rows(self) -> Residuals:
+        return residuals(*self._model())
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        from stepsel.report.html import fragment
+
+        return fragment(self.report)

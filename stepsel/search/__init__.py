@@ -1,0 +1,1 @@
+"""Choosing terms, and repeating the choice on other rows."""

@@ -1,0 +1,121 @@
+"""The best subsets so far, and the SSE that a subset of each size must beat to join them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from stepsel.arrays import Floats
+from stepsel.search.problem import Problem
+from stepsel.search.rules import TIE
+from stepsel.stats.residuals import stacked_factors
+
+Terms: TypeAlias = tuple[int, ...]
+
+_CROWD = 500  # near ties that may pile up before they are refitted and cut back
+
+
+class Entry(NamedTuple):
+    terms: Terms
+    size: int
+    sse: float
+    margin: float  # how far `sse` may be from the truth
+    columns: Sequence[int] | None = None  # the independent ones, if not all are
+
+
+class Leaderboard:
+    """Keeps `places` subsets of each size, or overall by a criterion.
+
+    Subsets that rounding cannot tell apart are all kept, and refitted from the factor at the end. So the result does
+    not depend on the order in which they were found.
+    """
+
+    def __init__(self, problem: Problem, sizes: range, places: int, criterion: str | None, forced: Terms) -> None:
+        self._problem, self._places, self._forced = problem, places, forced
+        self._overall = criterion is not None
+        self._scale, self._shift = _as_line(problem, criterion, sizes.stop)
+        self._open = (np.arange(sizes.stop) >= sizes.start) & np.isfinite(self._scale)
+        self.limits: Floats = np.where(self._open, np.inf, -np.inf)
+        self._boards: dict[int, dict[Terms, Entry]] = defaultdict(dict)
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        changed = set()
+        for entry in entries:
+            if entry.size < len(self.limits) and entry.sse - entry.margin < self.limits[entry.size]:
+                changed.add(key := 0 if self._overall else entry.size)
+                self._boards[key].setdefault(entry.terms, entry)
+        for key in changed:
+            self._tighten(key)
+
+    def fitted(self, terms: Terms) -> Entry | None:
+        """A subset's exact entry; None if one of its terms adds no rank to the others."""
+        fit = self._problem.fit(terms)
+        if fit.aliased:
+            optional = np.array([term for term in terms if term not in self._forced], dtype=np.intp)
+            if not fit.removals(optional)[0].all():
+                return None
+        return Entry(terms, fit.tableau.rank, fit.sse, 0.0, sorted(fit.tableau.active))
+
+    def close_perfect_sizes(self) -> None:
+        """Nothing beats a perfect fit, and all its supersets tie with it: they are too many to compare."""
+        for key, board in self._boards.items():
+            sizes = sorted(entry.size for entry in board.values() if entry.sse == 0)
+            if len(sizes) >= self._places:
+                self._open[slice(sizes[self._places - 1], None) if self._overall else key] = False
+        self.limits[~self._open] = -np.inf
+
+    def standings(self) -> list[tuple[int, Entry]]:
+        """Each subset with its rank, by size and then rank."""
+        exact = {entry.terms: entry for entry in self._refitted([e for b in self._boards.values() for e in b.values()])}
+        ranked = [self._ranked([exact[terms] for terms in board]) for board in self._boards.values()]
+        return sorted((pair for board in ranked for pair in enumerate(board, 1)), key=lambda p: (p[1].size, p[0]))
+
+    def _score(self, size: int, sse: float) -> float:
+        return float(sse * self._scale[size] + self._shift[size])
+
+    def _tighten(self, key: int) -> None:
+        entries = list(self._boards[key].values())
+        if len(entries) < self._places:
+            return
+        if len(entries) > self._places + _CROWD:
+            entries = self._ranked(self._refitted(entries))
+        worst = sorted(self._score(e.size, e.sse + e.margin) for e in entries)[self._places - 1] * (1 + 10 * TIE)
+        self._boards[key] = {e.terms: e for e in entries if self._score(e.size, e.sse - e.margin) <= worst}
+        if self._overall:
+            limits = np.maximum((worst - self._shift[self._open]) / self._scale[self._open], 1e-300)
+            self.limits[self._open] = np.minimum(self.limits[self._open], limits)
+        elif self._open[key]:
+            self.limits[key] = min(self.limits[key], max(worst, 1e-300))
+
+    def _refitted(self, entries: list[Entry]) -> list[Entry]:
+        models = [self._problem.design.columns(e.terms) if e.columns is None else e.columns for e in entries]
+        exact = list(entries)
+        for places, _, triangles in stacked_factors(self._problem.factor, models):
+            for place, length in zip(places.tolist(), triangles[:, -1, -1].tolist(), strict=True):
+                entry = entries[place]
+                exact[place] = Entry(entry.terms, entry.size, length**2 if entry.sse else 0.0, 0.0, models[place])
+        return exact
+
+    def _ranked(self, entries: list[Entry]) -> list[Entry]:
+        """Ties go to the smaller subset, then to file order."""
+        keyed, leader = [], -1.0
+        for score, entry in sorted(((self._score(e.size, e.sse), e) for e in entries), key=lambda pair: pair[0]):
+            if score > leader * (1 + TIE):
+                leader = score
+            keyed.append((leader, entry.size, entry.terms, entry))
+        return [row[-1] for row in sorted(keyed, key=lambda row: row[:3])[: self._places]]
+
+
+def _as_line(problem: Problem, criterion: str | None, sizes: int) -> tuple[Floats, Floats]:
+    """A scale and shift for each size, such that SSE x scale + shift ranks subsets as the criterion does."""
+    criteria, p = problem.criteria, np.arange(sizes) + problem.factor.intercept
+    scale, shift = np.ones(sizes), np.zeros(sizes)
+    if criterion == "cp":
+        shift = 2 * p * criteria.full_mse
+    elif criterion == "adj_r2":
+        scale = 1 / (criteria.n - p)
+    elif criterion is not None:  # n ln(SSE / n) + penalty
+        with np.errstate(over="ignore"):
+            scale = np.exp(criteria.value(criterion, criteria.n, p) / criteria.n)
+    return scale, shift

@@ -1,0 +1,81 @@
+"""Selecting afresh on bootstrap samples and half-samples."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from stepsel import progress
+from stepsel.arrays import Floats, Ints
+from stepsel.errors import DataError, UsageError
+from stepsel.parallel import process_map
+from stepsel.search.problem import Problem, reduce_sample
+from stepsel.search.selection import OutOfTime, select
+from stepsel.settings import Settings
+
+_TASK_CELLS = 250_000
+
+
+class Draw(NamedTuple):
+    terms: tuple[int, ...]
+    estimates: Floats | None  # of the constant and every design column: 0 if not selected, NaN if aliased
+
+
+class Resamples(NamedTuple):
+    """The draws that were made in time; None for each that could not be fitted."""
+
+    bootstraps: list[Draw | None]
+    subsamples: list[Draw | None]
+
+
+def _counts(n: int, seed: int, number: int, bootstrap: bool) -> Ints:
+    """How often each row is drawn. Each resample has a stream of its own, so no result depends on who computes it."""
+    random = np.random.default_rng([seed, number, bootstrap])
+    drawn = random.integers(n, size=n) if bootstrap else random.permutation(n)[: n // 2]
+    return np.bincount(drawn, minlength=n)
+
+
+def resample(problem: Problem, settings: Settings, deadline: float) -> Resamples:
+    sample, always_aliased = problem.design.sample, set(problem.criteria.full.aliased)
+
+    def draw(number: int, bootstrap: bool) -> Draw | None:
+        try:
+            again = problem.on(reduce_sample(sample, _counts(sample.n, settings.seed, number, bootstrap)))
+            terms = select(again, settings, deadline)
+        except OutOfTime:
+            raise
+        except (DataError, UsageError):
+            return None
+        if not bootstrap:
+            return Draw(terms, None)
+        fit = again.regression(terms)
+        estimates = np.zeros(1 + len(sample.coding.columns))
+        own = fit.estimates(sample.coding.only(fit.columns))
+        if fit.parameters < len(fit.columns) + fit.factor.intercept:  # as when no row of the base level was drawn
+            own[fit.entangled(always_aliased)] = np.nan
+        estimates[[0, *(column + 1 for column in fit.columns)]] = own
+        return Draw(terms, estimates)
+
+    def of_run(run: Sequence[int]) -> list[tuple[Draw | None, Draw | None]]:
+        pairs = []
+        try:
+            for number in run:
+                if time.monotonic() < deadline:
+                    pairs.append((draw(number, True), draw(number, False)))
+        except OutOfTime:
+            pass
+        return pairs
+
+    length = max(1, min(20, _TASK_CELLS // (sample.n * len(sample.coding.columns))))
+    runs = [range(settings.resamples)[start : start + length] for start in range(0, settings.resamples, length)]
+    done = Resamples([], [])
+    with progress.task("Resampling") as report, closing(process_map(of_run, runs)) as results:
+        for run, pairs in zip(runs, results, strict=True):
+            done.bootstraps.extend(pair[0] for pair in pairs)
+            done.subsamples.extend(pair[1] for pair in pairs)
+            report(run.stop / settings.resamples)
+            if len(pairs) < len(run):
+                break
+    return done

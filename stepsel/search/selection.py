@@ -1,0 +1,33 @@
+"""Any method of selection as one function of a problem, so that it can be repeated on other rows."""
+
+import math
+from dataclasses import replace
+
+from stepsel.errors import DataError
+from stepsel.search.problem import Problem
+from stepsel.search.stepping import Search
+from stepsel.settings import Settings
+
+
+class OutOfTime(DataError):
+    """A repeated search met the deadline before it had a proven answer."""
+
+
+def for_repeats(settings: Settings) -> Settings:
+    """The same selection without what only a report needs."""
+    if settings.method == "allsubsets":
+        return replace(settings, top=1, best=1, all=False)
+    return replace(settings, details=False, interactive=None)
+
+
+def select(problem: Problem, settings: Settings, deadline: float = math.inf) -> tuple[int, ...]:
+    if settings.method == "fit":
+        return problem.starting_fit(range(len(problem.design.terms)))[0].terms
+    if settings.method != "allsubsets":
+        return Search(problem, settings).fit.terms
+    from stepsel.search.subsets import SubsetSearch
+
+    search = SubsetSearch(problem, settings, deadline)
+    if not search.optimal:
+        raise OutOfTime("A repeat of the subset search met the time limit. Raise --time-limit or set --max-size.")
+    return search.winner(settings.criterion)

@@ -1,0 +1,1 @@
+"""Criteria, inference, descriptive statistics and diagnostics."""

@@ -1,0 +1,87 @@
+"""Fit statistics, each from a model's SSE and its number of parameters."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stepsel.arrays import Floats
+from stepsel.errors import DataError
+from stepsel.linalg.factor import Factor
+from stepsel.linalg.term_fit import Groups, TermFit
+from stepsel.records import FTest
+from stepsel.stats.distributions import f_tail
+
+HIGHER_IS_BETTER = ("r2", "adj_r2", "pred_r2")
+
+
+class Criteria:
+    """The statistics of any model on one set of rows. SSE and p may be arrays."""
+
+    def __init__(self, factor: Factor, groups: Groups) -> None:
+        self._factor, self._groups = factor, groups
+        self.n, self.sst, self.total_df = factor.n, factor.sst, factor.n - factor.intercept
+
+    @cached_property
+    def full(self) -> TermFit:
+        """The fit on all candidates."""
+        return TermFit(self._factor, self._groups, range(len(self._groups)))
+
+    @cached_property
+    def full_mse(self) -> float:
+        error_df = self.n - self.full.parameters
+        return self.full.sse / error_df if error_df > 0 and self.full.sse > 0 else np.nan
+
+    def require(self, criterion: str) -> None:
+        if criterion == "cp" and np.isnan(self.full_mse):
+            raise DataError(
+                "Cp needs the error variance of the model with every candidate, and that model fits these rows "
+                "exactly. Use --criterion sbc, aic or aicc."
+            )
+
+    def value(self, name: str, sse: ArrayLike, p: ArrayLike) -> Floats:
+        with np.errstate(all="ignore"):
+            result: Floats = FORMULAS[name](self, np.asarray(sse), np.asarray(p))
+        return result
+
+    def loss(self, name: str, sse: ArrayLike, p: ArrayLike) -> Floats:
+        """A criterion turned so that lower is better."""
+        return -self.value(name, sse, p) if name in HIGHER_IS_BETTER else self.value(name, sse, p)
+
+    def records(self, sse: ArrayLike, p: ArrayLike, press: ArrayLike | None = None) -> list[Any]:
+        """A Fit record for each model, or a StepFit without `press`."""
+        columns = {"parameters": np.asarray(p), "sse": np.asarray(sse)}
+        columns |= {name: self.value(name, sse, p) for name in FORMULAS}
+        if press is not None:
+            columns |= {"press": np.asarray(press), "pred_r2": 1 - np.asarray(press) / self.sst}
+        rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+        return [{"n": self.n, **dict(zip(columns, row, strict=True))} for row in rows]
+
+
+def _fit_term(c: Criteria, sse: Floats) -> Any:
+    return c.n * np.log(sse / c.n)
+
+
+FORMULAS: dict[str, Callable[[Criteria, Any, Any], Any]] = {
+    "rmse": lambda c, sse, p: np.sqrt(sse / (c.n - p)),
+    "r2": lambda c, sse, p: 1 - sse / c.sst,
+    "adj_r2": lambda c, sse, p: 1 - (sse / (c.n - p)) / (c.sst / c.total_df),
+    "cp": lambda c, sse, p: sse / c.full_mse - c.n + 2 * p,
+    "aic": lambda c, sse, p: _fit_term(c, sse) + 2 * p,
+    "aicc": lambda c, sse, p: _fit_term(c, sse) + 2 * p + 2 * (p + 1) * (p + 2) / np.maximum(c.n - p - 2, 0),
+    "sbc": lambda c, sse, p: _fit_term(c, sse) + p * np.log(c.n),
+}
+
+
+def partial_f(change: ArrayLike, df: ArrayLike, larger_sse: ArrayLike, error_df: ArrayLike) -> Floats:
+    """F for a change in SSE on `df` degrees of freedom, against the MSE of the larger model."""
+    with np.errstate(all="ignore"):
+        result: Floats = np.divide(change, df) / np.divide(larger_sse, error_df)
+    return result
+
+
+def f_test(change: float, df: int, larger_sse: float, error_df: int) -> FTest:
+    f = partial_f(max(change, 0.0), df, larger_sse, error_df) if df > 0 and error_df > 0 else np.nan
+    return {"df": df, "f": float(f), "p_value": float(f_tail(f, df, error_df))}

@@ -1,0 +1,144 @@
+"""What statsmodels does for a final model: residual tests, robust standard errors and a fit of its own.
+
+statsmodels loses digits on columns with large offsets, so the first two hand it orthonormal ones that span the same model.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from statsmodels.regression.linear_model import OLS, WLS
+from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.stattools import durbin_watson, jarque_bera
+
+from stepsel.arrays import Floats
+from stepsel.data.sample import Sample
+from stepsel.errors import DataError
+from stepsel.records import Diagnostics, DiagnosticTest, InfluentialRow
+from stepsel.stats.inference import INTERCEPT
+from stepsel.stats.regression import Regression
+from stepsel.stats.residuals import FULL_LEVERAGE, Residuals
+
+MOST_CELLS = 100_000_000
+INFLUENTIAL_ROWS = 5
+_LEVEL = 0.05
+
+
+def _basis(fit: Regression, sample: Sample) -> tuple[Floats, Floats]:
+    """The weighted rows in orthonormal coordinates, and the weighted target."""
+    if sample.n * fit.parameters > MOST_CELLS:
+        raise DataError(
+            f"--diagnostics and --robust hold the model's columns in memory, up to {MOST_CELLS:,} numbers; this model "
+            f"has {sample.n * fit.parameters:,}. Run them on a sample of the rows."
+        )
+    batches = list(sample.map(lambda batch: ((rows := batch.weighted())[:-1].T @ fit.root, rows[-1])))
+    return np.concatenate([basis for basis, _ in batches]), np.concatenate([target for _, target in batches])
+
+
+def hc3_root(fit: Regression, sample: Sample) -> Floats | None:
+    """A root of the HC3 covariance of the centred estimates; None if a row has leverage 1."""
+    if not fit.parameters:
+        return fit.root
+    basis, target = _basis(fit, sample)
+    if np.einsum("ij,ij->i", basis, basis).max() >= FULL_LEVERAGE:
+        return None
+    variances, axes = np.linalg.eigh(OLS(target, basis, hasconst=False).fit().cov_HC3)
+    result: Floats = fit.root @ axes * np.sqrt(np.maximum(variances, 0) * (fit.sse > 0))
+    return result
+
+
+def diagnose(fit: Regression, sample: Sample, rows: Residuals) -> Diagnostics:
+    basis, _ = _basis(fit, sample)
+    e = rows.residuals
+    weights = 1.0 if sample.coding.weights is None else np.concatenate(list(sample.map(lambda b: b.weighted()[0])))
+
+    def breusch_pagan() -> Any:
+        columns = basis / np.reshape(weights, (-1, 1))
+        columns = columns[:, 1:] if fit.factor.intercept else columns
+        constant_spanned = np.linalg.matrix_rank(np.cov(columns.T).reshape(columns.shape[1], -1)) < columns.shape[1]
+        columns = columns[:, :-1] if constant_spanned else columns
+        return het_breuschpagan(e, np.column_stack([np.ones(len(e)), columns]))[:2]
+
+    def reset() -> Any:
+        fitted = rows.fitted - rows.fitted.mean() * fit.factor.intercept
+        powers = np.column_stack([weights * (fitted / np.abs(fitted).max()) ** power for power in (2, 3)])
+        powers -= basis @ (basis.T @ powers)
+        directions, lengths, _ = np.linalg.svd(powers, full_matrices=False)
+        directions = directions[:, lengths > 1e-9 * np.linalg.norm(np.broadcast_to(weights, len(e)))]
+        if not 0 < directions.shape[1] < fit.error_df:
+            return np.nan, np.nan
+        larger = OLS(e, np.column_stack([basis, directions]), hasconst=False).fit()
+        return larger.compare_f_test(OLS(e, basis, hasconst=False).fit())[:2]
+
+    has_slopes = fit.parameters > fit.factor.intercept
+    tests = [
+        _test(
+            "Breusch-Pagan",
+            breusch_pagan if fit.sse and has_slopes else None,
+            "The spread of the errors varies with the predictors. Try --robust hc3, or --log on the target.",
+            "No sign that the spread of the errors varies with the predictors.",
+        ),
+        _test(
+            "Jarque-Bera",
+            (lambda: jarque_bera(e)[:2]) if fit.sse else None,
+            "The errors are skewed or heavy-tailed, so prediction intervals may mislead.",
+            "No sign that the errors are far from normal.",
+        ),
+        _durbin_watson(e if fit.sse else None),
+        _test(
+            "RESET",
+            reset if fit.sse and has_slopes else None,
+            "The residuals curve. Try --squares, --interactions or --log.",
+            "No sign of curvature that the model misses.",
+        ),
+    ]
+    columns = fit.factor.matrix[:, np.array(fit.columns, dtype=np.intp)[fit.estimable[1:]]]
+    condition = float(np.linalg.cond(columns / np.linalg.norm(columns, axis=0))) if has_slopes else None
+    return {"tests": tests, "condition_number": condition, "influential_rows": _influential(fit, rows)}
+
+
+def _test(name: str, run: Callable[[], Any] | None, if_rejected: str, otherwise: str) -> DiagnosticTest:
+    with warnings.catch_warnings(action="ignore"):
+        statistic, p = map(float, run()) if run else (np.nan, np.nan)
+    meaning = "Not defined for this model." if np.isnan(p) else if_rejected if p < _LEVEL else otherwise
+    return {"test": name, "statistic": statistic, "p_value": p, "meaning": meaning}
+
+
+def _durbin_watson(residuals: Floats | None) -> DiagnosticTest:
+    statistic, meaning = np.nan, "Not defined for this model."
+    if residuals is not None:
+        statistic = float(durbin_watson(residuals))
+        meaning = "Near 2: no sign that neighbouring rows' errors are related."
+        if abs(statistic - 2) > 4 / np.sqrt(len(residuals)):  # about two standard errors
+            kind = "are alike" if statistic < 2 else "alternate"
+            meaning = f"Neighbouring rows' errors {kind}. If the rows are in time order, the standard errors are off."
+    return {"test": "Durbin-Watson", "statistic": statistic, "p_value": None, "meaning": meaning}
+
+
+def _influential(fit: Regression, rows: Residuals) -> list[InfluentialRow]:
+    chosen = np.argsort(-rows.influence(), kind="stable")[: INFLUENTIAL_ROWS if fit.sse else 0]
+    e, h = rows.residuals[chosen], rows.leverages[chosen]
+    room = np.where(h < FULL_LEVERAGE, 1 - h, np.nan)
+    with np.errstate(all="ignore"):
+        studentized = e / np.sqrt(room * (fit.sse - e**2 / room) / (fit.error_df - 1))
+        cooks = e**2 * h / (room**2 * fit.mse * fit.parameters)
+    return [
+        {"line": int(line), "residual": e[i], "studentized": studentized[i], "leverage": h[i], "cooks_d": cooks[i]}
+        for i, line in enumerate(rows.lines[chosen])
+    ]
+
+
+def as_statsmodels(fit: Regression, sample: Sample, robust: bool) -> Any:
+    """statsmodels' own fit, on the columns as the data has them."""
+    batch, coding = sample.whole(), sample.coding
+    names = np.array([INTERCEPT, *map(coding.name, range(len(coding.columns)))])[fit.estimable]
+    index = pd.Index(batch.lines, name=sample.table.unit)
+    x = pd.DataFrame((batch.matrix[:-1].T @ coding.uncentring())[:, fit.estimable], index, names)
+    y = pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name)
+    constant = fit.factor.intercept
+    model = OLS(y, x, hasconst=constant) if batch.weights is None else WLS(y, x, batch.weights, hasconst=constant)
+    # Its default solver and rank test take a column with a large offset for a dependent one.
+    model.df_model, model.df_resid = fit.parameters - constant, fit.error_df
+    return model.fit(method="qr", cov_type="HC3" if robust else "nonrobust", use_t=True)

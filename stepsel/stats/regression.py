@@ -1,0 +1,111 @@
+"""One model's estimates, in centred units for scoring rows and in the data's units for people."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stepsel.arrays import Floats, Mask
+from stepsel.data.coding import Coding
+from stepsel.linalg.factor import Factor
+from stepsel.linalg.tableau import Tableau
+
+
+class Scorer(NamedTuple):
+    """Predicts the centred target from rows of [1, columns].
+
+    Where a column was aliased, a row can be scored only if it obeys the same dependency, as a new level does not.
+    Each row of `constraints` is such a dependency, scaled so that a row which obeys it gives less than 1.
+    """
+
+    estimates: Floats
+    constraints: Floats
+
+    def predict(self, rows: Floats) -> Floats:
+        result: Floats = self.estimates @ rows
+        return result
+
+    def can_score(self, rows: Floats) -> Mask:
+        result: Mask = (np.abs(self.constraints @ rows) <= 1).all(axis=0)
+        return result
+
+
+class Regression:
+    """The least-squares fit on some design columns. Arrays run over the constant, then those columns."""
+
+    def __init__(self, factor: Factor, columns: Sequence[int]) -> None:
+        self.factor, self.columns = factor, list(columns)
+        chosen = [*columns, -1]
+        self._scale, self._means = factor.scale[chosen], factor.means[chosen]
+        self._tableau = tableau = Tableau(factor.matrix[:, chosen], factor.noise[chosen], range(len(columns)))
+        self.estimable = np.zeros(len(chosen), dtype=bool)
+        self.estimable[0], self.estimable[1:][tableau.active] = factor.intercept, True
+        self.parameters = tableau.rank + factor.intercept
+        self.error_df = factor.n - self.parameters
+        self.sse = tableau.sse if tableau.sse > tableau.residual_noise() ** 2 else 0.0
+        self.mse = self.sse / self.error_df if self.error_df > 0 else np.nan
+
+    def _on_active(self, columns: Sequence[int]) -> Floats:
+        """The coefficients of the chosen columns (-1 is the target) on the model, a row for each."""
+        tableau, wanted = self._tableau, list(columns)
+        top = tableau.data[: tableau.rank]
+        slopes = np.zeros((len(wanted), len(self.columns)))
+        # Substitution keeps more digits than multiplying by the inverse.
+        slopes[:, tableau.active] = np.linalg.solve(top[:, tableau.active], top[:, wanted]).T
+        slopes *= self._scale[wanted, None] / self._scale[:-1]
+        return np.column_stack([self._means[wanted] - slopes @ self._means[:-1], slopes])
+
+    @cached_property
+    def _dependencies(self) -> tuple[list[int], Floats]:
+        aliased = np.flatnonzero(~self.estimable[1:]).tolist()
+        return aliased, self._on_active(aliased) if aliased else np.zeros((0, len(self.estimable)))
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        aliased, relations = self._dependencies
+        constraints = relations.copy()
+        if aliased:
+            constraints[range(len(aliased)), np.add(aliased, 1)] = -1
+            slack = (1e-7 + 100 * self._tableau.residual_noise(aliased)) * self._scale[aliased]
+            constraints /= (slack / np.sqrt(self.factor.weight / self.factor.n))[:, None]
+        return Scorer(self._on_active([-1])[0], constraints)
+
+    def entangled(self, usual: Collection[int]) -> Mask:
+        """The coefficients that mean something else, because a column outside `usual` depends on their columns."""
+        aliased, relations = self._dependencies
+        unusual = [i for i, column in enumerate(aliased) if self.columns[column] not in usual]
+        sizes = np.abs(relations[unusual]) * [np.sqrt(self.factor.weight), *self._scale[:-1]]
+        result: Mask = (sizes > 1e-7 * self._scale[aliased][unusual, None]).any(axis=0)
+        return result
+
+    @cached_property
+    def root(self) -> Floats:
+        """G with G @ G.T = inv(X'WX) for the estimable coefficients, and zero rows for the rest."""
+        slopes = self._tableau.inverse[: self._tableau.rank, :-1].T / self._scale[:-1, None]
+        root = np.vstack([-self._means[:-1] @ slopes, slopes])
+        if not self.factor.intercept:
+            return root
+        return np.column_stack([np.eye(len(root), 1) / np.sqrt(self.factor.weight), root])
+
+    def to_data_units(self, coding: Coding) -> Floats:
+        """T such that T @ centred estimates gives those of the columns as the data has them, less the target's centre."""
+        aliased, relations = self._dependencies
+        uncentring = coding.uncentring()
+        uncentring += relations.T @ uncentring[np.add(aliased, 1).astype(np.intp)]
+        estimable = np.ix_(self.estimable, self.estimable)
+        change = np.zeros_like(uncentring)
+        change[estimable] = np.linalg.inv(np.triu(uncentring[estimable]))
+        return change
+
+    def estimates(self, coding: Coding, change: Floats | None = None) -> Floats:
+        """In the data's units; NaN where aliased. `coding` is that of this model's columns."""
+        estimates = (self.to_data_units(coding) if change is None else change) @ self.scorer.estimates
+        estimates[0] += coding.target.centre
+        return np.where(self.estimable, estimates, np.nan)
+
+    def spreads(self, coding: Coding) -> Floats:
+        """The length of each column as the data has it, about its mean if there is an intercept."""
+        centred = self.factor.matrix[:, self.columns] * self._scale[:-1]
+        lengths = np.linalg.norm(centred @ coding.uncentring()[1:, 1:], axis=0)
+        return np.concatenate([[np.nan], lengths])
