@@ -157,7 +157,8 @@ def predict_frame(model: SavedModel, data: Any, settings: Settings) -> "pd.DataF
             frame, parts = _input_frame(predictions, [block for block, _ in pairs]), [scores for _, scores in pairs]
     values = np.hstack([np.zeros((len(predictions.names) - 1, 0)), *(part.values for part in parts)])
     reasons = [reason or None for part in parts for reason in part.reasons]
-    return frame.assign(**dict(zip(predictions.names, [*values, reasons], strict=True)))
+    columns: list[Any] = [*values, pd.array(reasons, dtype="string")]
+    return frame.assign(**dict(zip(predictions.names, columns, strict=True)))
 
 
 def _input_frame(predictions: Predictions, blocks: list[RawBlock]) -> "pd.DataFrame":

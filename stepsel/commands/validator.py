@@ -48,7 +48,7 @@ class Validator:
         if self._settings.cv is not None:
             errors, failed = validation.cross_validate(problem, self._folds, self._parts, choose, len(models))
             section = summary("cv", errors, problem.factor.n) | {"folds": len(self._parts), "failed_folds": failed}
-            return section, errors.mspr.tolist()  # type: ignore[return-value]
+            return section, errors.mspr.tolist()
         columns = problem.design.columns({term for terms in models for term in terms})
         scorers = [validation.Model.of(problem.regression(terms), columns) for terms in models]
         sample = self._new_rows(columns)
@@ -72,7 +72,7 @@ class Validator:
         shifted = fit.entangled(usual)[0 if design.intercept else 1 :]
         return [
             {"name": old["name"], "estimate": old["estimate"], "std_error": old["std_error"]}  # type: ignore[misc]
-            | {f"new_{key}": None if skip else again[key] for key in ("estimate", "std_error")}  # type: ignore[literal-required]
+            | {f"new_{key}": None if skip else again[key] for key in ("estimate", "std_error")}
             for old, again, skip in zip(model["coefficients"], new, shifted, strict=True)
         ]
 

@@ -75,7 +75,7 @@ class Parser:
         separator = self._layout.separator
         padded_quote = b'"' in chunk.data and any(f'{c} "'.encode() in chunk.data for c in (separator, " ", "\n"))
         if chunk.quotes_close and separator != " " and not padded_quote:
-            lines = np.arange(chunk.first_line, chunk.first_line + chunk.line_count)
+            lines: Ints = np.arange(chunk.first_line, chunk.first_line + chunk.line_count)
             block = self._block(chunk.data, separator, lines, text)
             if block is not None and not _may_have_blank_row(block):
                 return block

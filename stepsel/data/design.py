@@ -87,9 +87,9 @@ class _Request:
             key: table.names.get_all(getattr(settings, key), flag(key))
             for key in ("log", "categorical", "squares_of", "interactions_of")
         }
-        for key in ("log", "squares_of"):
-            for j in self.treated[key]:
-                numeric_column(table, table.columns[j].name, flag(key))
+        for option in ("log", "squares_of"):
+            for j in self.treated[option]:
+                numeric_column(table, table.columns[j].name, flag(option))
         self.names = TermNames((column.name for column in table.columns), self.treated["log"])
         self.excluded = set(self.names.terms(settings.exclude, "--exclude"))
         predictors = [key for key in self.names.terms(settings.predictors, "--predictors") if not self._is_out(key)]
@@ -111,9 +111,9 @@ class _Request:
             or not (settings.predictors or self._is_out((column.index,)) or column in (self.target, self.weights))
         ]
         offered = {column.index for column in self.offered}
-        for key, columns in self.treated.items():
-            if idle := [j for j in columns if j not in offered and (key, j) != ("log", self.target.index)]:
-                raise UsageError(f"{flag(key)} {table.columns[idle[0]].name} has no effect: it is not a candidate.")
+        for option, columns in self.treated.items():
+            if idle := [j for j in columns if j not in offered and (option, j) != ("log", self.target.index)]:
+                raise UsageError(f"{flag(option)} {table.columns[idle[0]].name} has no effect: it is not a candidate.")
         self.named = wanted.union(*self.treated.values())
 
     def _is_out(self, key: tuple[int, ...]) -> bool:
@@ -157,7 +157,7 @@ def build_design(table: Table, settings: Settings) -> Design:
     refuse_too_wide(variables, 0)
     built = _squares_and_products(table, candidates, variables, rows, request, settings)
     terms, columns = build_terms(variables, built, intercept)
-    coding = Coding(variable(target), weights and weights.name, variables, columns)
+    coding = Coding(variable(target), weights.name if weights else None, variables, columns)
     spreads = np.abs(first_rows - centres[:, None]).mean(axis=1)[[column.index for column in candidates]]
     term_at = {tuple(candidates[v].index for v in key): i for i, key in enumerate(terms)}
     all_terms = tuple(terms.values())

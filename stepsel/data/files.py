@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import PurePath
@@ -21,6 +21,8 @@ _COMPRESSED = (*_COMPRESSION_MODULES, ".zip", ".zst")
 
 class File:
     """An open input. A pipe is first copied to a temporary file, which `resources` removes."""
+
+    digest: Callable[[], str]  # waits for the SHA-256 of the bytes
 
     def __init__(self, path: str, resources: ExitStack) -> None:
         self.name = "standard input" if path == "-" else path

@@ -28,7 +28,7 @@ class Rows(NamedTuple):
 def complete_in(table: Table, columns: Sequence[Column]) -> Rows:
     gappy = [column for column in columns if column.missing or column.bad]
     positions = [column.index for column in gappy]
-    kept = [np.isfinite(block.values[positions]).all(axis=0) for block in table.blocks()]
+    kept = [np.asarray(np.isfinite(block.values[positions]).all(axis=0)) for block in table.blocks()]
     return Rows(kept, {column.name: column.missing + column.bad for column in gappy}, [])
 
 

@@ -106,7 +106,8 @@ def scorable_rows(coding: Coding, table: Table) -> Sample:
     kept = []
     for block in table.blocks():
         values = [encoder.values(variable, block.values) for variable in (*coding.variables, coding.target)]
-        kept.append(np.isfinite([*values, *(block.values[column.index] for column in weights)]).all(axis=0))
+        values += [block.values[column.index] for column in weights]
+        kept.append(np.asarray(np.isfinite(values).all(axis=0)))
     if coding.weights is not None:
         refuse_bad_weights(table, coding.weights, kept)
     return Sample(coding, table, kept)

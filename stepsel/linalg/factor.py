@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stepsel.arrays import Floats
+from stepsel.linalg.dense import triangle
 
 _INPUT_ERROR = 16 * float(np.finfo(float).eps)  # covers numbers that were saved with 15 digits
 _ARITHMETIC_ERROR = 1e-13
-_CACHE_CELLS = 50_000
+_WORTH_MERGING = 50_000  # cells
 
 
 class Reduced(NamedTuple):
@@ -17,15 +18,6 @@ class Reduced(NamedTuple):
 
     rows: Floats
     n: int
-
-
-def triangle(rows: Floats) -> Floats:
-    """R of the QR decomposition. Tall input goes in strips that fit the processor's cache."""
-    height, width = rows.shape
-    strip = max(_CACHE_CELLS // max(width, 1), 8 * width)
-    if height > 2 * strip:
-        return triangle(np.concatenate([triangle(rows[i : i + strip]) for i in range(0, height, strip)]))
-    return np.linalg.qr(rows, mode="r")
 
 
 def reduce(rows: Floats, n: int | None = None) -> Reduced:
@@ -39,10 +31,14 @@ def merge(parts: Iterable[Reduced]) -> Reduced:
     for part in parts:
         pending.append(part.rows)
         n, height = n + part.n, height + len(part.rows)
-        if height > 6 * part.rows.shape[1] and height * part.rows.shape[1] > _CACHE_CELLS:
-            pending = [triangle(np.concatenate(pending))]
+        if height > 6 * part.rows.shape[1] and height * part.rows.shape[1] > _WORTH_MERGING:
+            pending = [triangle(_stacked(pending))]
             height = len(pending[0])
-    return Reduced(pending[0] if len(pending) == 1 else np.concatenate(pending), n)
+    return Reduced(_stacked(pending), n)
+
+
+def _stacked(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def without_each(parts: Sequence[Reduced], rest: Sequence[Reduced]) -> Iterator[Reduced]:

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stepsel.arrays import Floats, Ints
+from stepsel.arrays import Floats, Ints, Mask
+from stepsel.linalg.dense import householder, inverted, reflect
 
-_BLAS_CELLS = 40_000  # from here an update in place repays importing SciPy's BLAS
 _STALE_INVERSE = 1e7  # removing a column this inflated leaves too few digits in the inverse
 
 
 class Tableau:
-    """The fit of `matrix`'s last column on the active ones among the others. `columns` join in order, if they add rank."""
+    """The fit of `matrix`'s last column on those that are active. `columns` join in order, if they add rank."""
 
     def __init__(self, matrix: Floats, noise: Floats, columns: Sequence[int] = ()) -> None:
         self._matrix, self.noise = matrix, noise
@@ -34,12 +34,12 @@ class Tableau:
         order = [*columns, *sorted(set(range(width)).difference(columns))]
         rotated = self._matrix[:, order]
         if height > width or np.tril(rotated, -1).any():
-            rotated = np.linalg.qr(rotated, mode="r")
+            rotated = householder(rotated)
         self.data[:, order] = rotated
         noise = self.noise[columns]
         size = _leading(np.abs(rotated.diagonal()[: len(columns)]) > noise[:height])
         with np.errstate(all="ignore"):  # past the first dependent column the inverse is meaningless, and unused
-            inverse = np.linalg.inv(rotated[:size, :size])
+            inverse = inverted(rotated[:size, :size])
             size = _leading(noise[:size] @ np.abs(inverse) < 1)
         self.active = columns[:size]
         self.inverse[:size, self.active] = inverse[:size, :size].T
@@ -73,7 +73,7 @@ class Tableau:
         if math.sqrt(residual @ residual) <= self.noise[column] + np.abs(on_active) @ self.noise:
             return False
         end = rank + int(np.flatnonzero(residual)[-1]) + 1
-        _reflect(self._cells[rank:end], self.data[rank:end, column].copy(), 0)
+        reflect(self._cells[rank:end], self.data[rank:end, column].copy(), 0)
         self.data[rank + 1 : end, column] = 0
         on_active[column] = -1
         self.inverse[rank] = on_active / -self.data[rank, column]
@@ -87,7 +87,7 @@ class Tableau:
         if direction @ direction > _STALE_INVERSE:
             self._start(self.active)
             return
-        _reflect(self._cells[: last + 1], direction, last)
+        reflect(self._cells[: last + 1], direction, last)
         self.inverse[last] = 0
         self.inverse[:last, column] = 0
 
@@ -121,18 +121,5 @@ class Tableau:
         return len(columns) - regained.rank, regained.sse
 
 
-def _leading(passed: np.ndarray) -> int:
+def _leading(passed: Mask) -> int:
     return len(passed) if passed.all() else int(passed.argmin())
-
-
-def _reflect(rows: Floats, vector: Floats, onto: int) -> None:
-    """Apply to `rows`, in place, the Householder reflection that turns `vector` along one axis."""
-    length = math.copysign(math.sqrt(vector @ vector), vector[onto])
-    vector[onto] += length
-    weights = (vector @ rows) / (length * vector[onto])
-    if rows.size < _BLAS_CELLS:
-        rows -= vector[:, None] * weights
-    else:
-        from scipy.linalg.blas import dger
-
-        dger(-1.0, weights, vector, a=rows.T, overwrite_a=True)

@@ -96,7 +96,7 @@ def _heat_map(report: Report) -> Chart:
     _name_rows(axes, names)
     axes.set_xticks(range(len(r)), [visible(name) for name in names], rotation=45, ha="right", rotation_mode="anchor")
     axes.spines["bottom"].set_visible(False)
-    figure.colorbar(mesh, shrink=0.5).outline.set_visible(False)  # type: ignore[operator]
+    figure.colorbar(mesh, shrink=0.5).outline.set_visible(False)
     return Chart(_svg(figure), "Blue columns rise together; with orange, one falls as the other rises.")
 
 

@@ -18,7 +18,7 @@ WIDEST_TEXT = 100
 _TREND_HEIGHT = 8
 _NARROWEST_WRAP = 24
 _TONES = {"": "none", "strong": "bold", "muted": "dim", "good": "green", "bad": "red", "accent": "cyan"}
-_ASCII = str.maketrans("²●·▲•█▉▊▋▌▍▎▏▁▂▃▄▅▆▇─│└", "2x.*-#####   __..:::-|+") | {ord("≤"): "<="}
+_ASCII = str.maketrans("×²●·▲•█▉▊▋▌▍▎▏▁▂▃▄▅▆▇─│└", "x2x.*-#####   __..:::-|+") | {ord("≤"): "<="}
 _RULE_UNDER_HEADER = box.Box("\n".join(["    ", "    ", " ── ", *["    "] * 5]))
 
 Line = list[Segment]
@@ -190,14 +190,18 @@ def _split(columns: list[Column], widths: list[int], repeated: int, gap: int, ro
         if not groups or sum(least[k] + gap for k in (*lead, *groups[-1], j)) - gap > room:
             groups.append([])
         groups[-1].append(j)
-    if len(groups) == 2 and 2 * len(groups[1]) < len(groups[0]) and not columns[-1].is_text:  # no lone last column
+    if len(groups) == 2 and len(groups[1]) + 1 < len(groups[0]) and not columns[-1].is_text:  # no lone last column
         half = (len(groups[0]) + len(groups[1]) + 1) // 2
         evened = [groups[0][:half], groups[0][half:] + groups[1]]
         groups = evened if sum(least[k] + gap for k in (*lead, *evened[1])) - gap <= room else groups
+    spare = room + gap - max(sum(least[k] + gap for k in (*lead, *group)) for group in groups or [[]])
+    for j in lead:  # alike in every part, so that the rows wrap alike
+        gained = max(0, min(widths[j] - least[j], spare))
+        least[j], spare = least[j] + gained, spare - gained
     parts = []
     for group in groups or [[]]:
         part = {j: least[j] for j in (*lead, *group)}
-        for j in part:
+        for j in group:
             part[j] = min(widths[j], part[j] + max(0, room + gap - sum(width + gap for width in part.values())))
         parts.append(part)
     return parts

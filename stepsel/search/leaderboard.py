@@ -110,11 +110,12 @@ class Leaderboard:
 def _as_line(problem: Problem, criterion: str | None, sizes: int) -> tuple[Floats, Floats]:
     """A scale and shift for each size, such that SSE x scale + shift ranks subsets as the criterion does."""
     criteria, p = problem.criteria, np.arange(sizes) + problem.factor.intercept
-    scale, shift = np.ones(sizes), np.zeros(sizes)
+    scale: Floats = np.ones(sizes)
+    shift: Floats = np.zeros(sizes)
     if criterion == "cp":
-        shift = 2 * p * criteria.full_mse
+        shift += 2 * p * criteria.full_mse
     elif criterion == "adj_r2":
-        scale = 1 / (criteria.n - p)
+        scale /= criteria.n - p
     elif criterion is not None:  # n ln(SSE / n) + penalty
         with np.errstate(over="ignore"):
             scale = np.exp(criteria.value(criterion, criteria.n, p) / criteria.n)

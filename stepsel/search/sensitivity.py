@@ -23,7 +23,7 @@ EVERY_ROW_UP_TO, MOST_INFLUENTIAL = 2_000, 200
 
 
 def level_map(problem: Problem, settings: Settings, deadline: float) -> list[LevelRange]:
-    """The model for each SLE = SLS. A run's steps hold up to the next p-value that it compared, so no grid is needed."""
+    """The model for each SLE = SLS. A run holds up to the next p-value that it compared, so no grid is needed."""
     ranges: list[LevelRange] = []
     with progress.task("Mapping levels") as report:
         for low, high, terms in _runs(problem, settings):

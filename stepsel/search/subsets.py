@@ -133,8 +133,8 @@ class SubsetSearch:
         if depth + 2 > fitting:
             remedy = f"Pass --max-size {min(fitting - 2, 3) + self._forced_size}, or" if fitting > 2 else "Instead,"
             raise DataError(
-                f"An exact search of {len(columns):,} columns up to size {depth + self._forced_size:,} is out of reach. "
-                f"{remedy} narrow the candidates with stepwise or --predictors."
+                f"An exact search of {len(columns):,} columns up to size {depth + self._forced_size:,} is out of "
+                f"reach. {remedy} narrow the candidates with stepwise or --predictors."
             )
         place = {term: i for i, term in enumerate(self._free)}
         widths = np.array([len(groups.columns[term]) for term in self._free], dtype=np.int64)

@@ -127,7 +127,7 @@ def cross_validate(
     choose: Callable[[Problem], Sequence[Sequence[int]]],
     count: int,
 ) -> tuple[Errors, int]:
-    """Choose and fit `count` models afresh without each fold, and score that fold. Also counts the folds that failed."""
+    """Choose and fit `count` models afresh without each fold, and score that fold. Also counts failed folds."""
     everything = range(len(problem.design.sample.coding.columns))
 
     def models_of(rest: Problem) -> list[Model]:

@@ -1,6 +1,6 @@
 """What statsmodels does for a final model: residual tests, robust standard errors and a fit of its own.
 
-statsmodels loses digits on columns with large offsets, so the first two hand it orthonormal ones that span the same model.
+statsmodels loses digits on columns with large offsets, so the first two hand it orthonormal ones with the same span.
 """
 
 import warnings

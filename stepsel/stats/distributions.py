@@ -25,7 +25,7 @@ def log_f_tail(f: Floats, df: ArrayLike, error_df: ArrayLike) -> Floats:
 
 
 def _log_far_tail(a: Floats, b: Floats, odds: Floats) -> Floats:
-    """log I_x(a, b) at x = 1 / (1 + odds), by the continued fraction of DLMF 8.17.22, which settles fast this far out."""
+    """log I_x(a, b) at x = 1 / (1 + odds), by the continued fraction of DLMF 8.17.22, which settles fast out here."""
     x = 1 / (1 + odds)
     fraction = np.ones_like(x)
     for m in range(20, -1, -1):

@@ -8,6 +8,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Mask
 from stepsel.data.coding import Coding
+from stepsel.linalg.dense import inverted
 from stepsel.linalg.factor import Factor
 from stepsel.linalg.tableau import Tableau
 
@@ -27,8 +28,7 @@ class Scorer(NamedTuple):
         return result
 
     def can_score(self, rows: Floats) -> Mask:
-        result: Mask = (np.abs(self.constraints @ rows) <= 1).all(axis=0)
-        return result
+        return np.asarray((np.abs(self.constraints @ rows) <= 1).all(axis=0))
 
 
 class Regression:
@@ -89,13 +89,13 @@ class Regression:
         return np.column_stack([np.eye(len(root), 1) / np.sqrt(self.factor.weight), root])
 
     def to_data_units(self, coding: Coding) -> Floats:
-        """T such that T @ centred estimates gives those of the columns as the data has them, less the target's centre."""
+        """T such that T @ centred estimates gives those of the data's own columns, less the target's centre."""
         aliased, relations = self._dependencies
         uncentring = coding.uncentring()
         uncentring += relations.T @ uncentring[np.add(aliased, 1).astype(np.intp)]
         estimable = np.ix_(self.estimable, self.estimable)
         change = np.zeros_like(uncentring)
-        change[estimable] = np.linalg.inv(np.triu(uncentring[estimable]))
+        change[estimable] = inverted(np.triu(uncentring[estimable]))
         return change
 
     def estimates(self, coding: Coding, change: Floats | None = None) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Ints
 from stepsel.data.sample import Batch, Sample
+from stepsel.linalg.dense import householder
 from stepsel.linalg.factor import Factor
 from stepsel.stats.regression import Regression
 
@@ -50,15 +51,15 @@ def stacked_factors(
     Each model's columns must be independent. A stack is kept small enough to be applied to `rows` rows.
     """
     by_size = defaultdict(list)
-    for place, columns in enumerate(models):
-        by_size[len(columns)].append(place)
+    for place, model in enumerate(models):
+        by_size[len(model)].append(place)
     height, width = factor.matrix.shape
     for size, places in by_size.items():
         step = max(1, _STACK_CELLS // ((size + 1) * max(height, rows)))
         for start in range(0, len(places), step):
             some = places[start : start + step]
             columns = np.array([[*models[place], width - 1] for place in some])
-            yield np.array(some), columns, np.linalg.qr(factor.matrix.T[columns].transpose(0, 2, 1), mode="r")
+            yield np.array(some), columns, householder(factor.matrix.T[columns].transpose(0, 2, 1))
 
 
 def press(factor: Factor, sample: Sample, models: Sequence[Sequence[int]]) -> Floats:

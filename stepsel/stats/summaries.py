@@ -24,7 +24,13 @@ def summarise(table: Table, column: Column, kept: list[Mask] | None) -> ColumnSu
         "missing": len(values) - filled,
         "bad": filled - count,
         "distinct": None if column.overflows else int(np.count_nonzero(good[1:] != good[:-1])) + bool(count),
-        "mean": None, "sd": None, "min": None, "q1": None, "median": None, "q3": None, "max": None,  # type: ignore[typeddict-item]
+        "mean": None,
+        "sd": None,
+        "min": None,
+        "q1": None,
+        "median": None,
+        "q3": None,
+        "max": None,
         "histogram": [],
         "levels": {},
     }

@@ -97,7 +97,7 @@ def offer(tree: Tree, node: int, sse: float, margin: float, size: int, first: in
     terms = tree.found_terms[row]
     length = 0
     for position in range(len(ids)):
-        chosen = position < counts[FREE] and (first == ALL or position == first or position == second)
+        chosen = position < counts[FREE] and (first == ALL or position in (first, second))
         if chosen or position >= len(ids) - counts[FIXED]:
             column = ids[position]
             if column == 0 or tree.term_of[column - 1] != tree.term_of[column]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stepsel.records import ColumnSummary, Report, listed
 from stepsel.report.document import Block, Cell, Column, Figure, Grid, Heading, Text, bar, column, first_rows, grid
 
-MOST_IN_HEAT_MAP = 32
+MOST_IN_HEAT_MAP, MOST_WITH_DECIMALS = 32, 10
 
 
 def columns(report: Report) -> Iterator[Block]:
@@ -49,11 +49,20 @@ def heat_map_columns(report: Report) -> list[str]:
 
 def correlations(report: Report) -> Iterator[Block]:
     matrix, names = report["matrix"], heat_map_columns(report)
+    is_compact = len(names) > MOST_WITH_DECIMALS
     yield Heading(f"{report['settings']['method'].capitalize()} correlations")
     yield Figure("heat_map")
-    labels = Column("", True, [Cell(f"{i:>{len(str(len(names)))}} {name}") for i, name in enumerate(names, 1)])
+    labels = Column(
+        "r × 100" if is_compact else "r",
+        True,
+        [Cell(f"{i:>{len(str(len(names)))}} {name}") for i, name in enumerate(names, 1)],
+    )
     cells = [
-        Column(str(j + 1), False, [_heat(matrix[name][other]) if i > j else Cell("") for i, name in enumerate(names)])
+        Column(
+            str(j + 1),
+            False,
+            [_heat(matrix[name][other] or 0, is_compact) if i > j else Cell("") for i, name in enumerate(names)],
+        )
         for j, other in enumerate(names[:-1])
     ]
     yield Grid([labels, *cells], is_dense=True)
@@ -71,5 +80,5 @@ def correlations(report: Report) -> Iterator[Block]:
     yield from rest
 
 
-def _heat(r: float | None) -> Cell:
-    return Cell(f"{r or 0:z.2f}".replace("0.", ".").replace("1.00", "1.0"), heat=r)
+def _heat(r: float, is_compact: bool) -> Cell:
+    return Cell(f"{100 * r:z.0f}" if is_compact else f"{r:z.2f}", heat=r)

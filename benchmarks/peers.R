@@ -1,0 +1,64 @@
+# What an R user would run: Rscript peers.R JOB FILE. A job that times itself prints one line of JSON last.
+arguments <- commandArgs(TRUE)
+job <- arguments[1]
+path <- arguments[2]
+
+fast_read <- function() data.table::fread(path, data.table = FALSE, stringsAsFactors = TRUE)
+predictors <- function(d) as.matrix(d[names(d) != "y"])
+seconds <- function(expression) system.time(expression)[["elapsed"]]
+answer <- function(...) cat("\n{", paste0('"', names(list(...)), '":', list(...), collapse = ","), "}\n", sep = "")
+numbers <- function(values) paste0("[", paste(sprintf("%.17g", values), collapse = ","), "]")
+words <- function(values) paste0('["', paste(values, collapse = '","'), '"]')
+
+best_by_bic <- function(x, y, method, most) {
+  found <- summary(leaps::regsubsets(x, y, method = method, nvmax = most))
+  found$which[which.min(found$bic), -1]
+}
+leaps_then_lm <- function(method, most = 100) {
+  d <- fast_read()
+  x <- predictors(d)
+  print(summary(lm(d$y ~ x[, best_by_bic(x, d$y, method, min(most, ncol(x)))])))
+}
+time_search <- function(search) {
+  force(search)
+  d <- read.csv(path)
+  x <- predictors(d)
+  took <- seconds(result <- search(x, d$y))
+  for (i in seq_len(if (took < 3) 2 else 0)) took <- min(took, seconds(search(x, d$y)))
+  answer(seconds = took, sse = numbers(deviance(result)))
+}
+
+invisible(switch(job,
+  summary = print(summary(fast_read())),
+  cor = print(cor(Filter(is.numeric, fast_read()))["y", ]),
+  lm = print(summary(lm(y ~ ., fast_read()))),
+  leaps_forward = leaps_then_lm("forward"),
+  leaps_backward = leaps_then_lm("backward"),
+  leaps_exhaustive = leaps_then_lm("exhaustive"),
+  leaps_pairs = leaps_then_lm("exhaustive", 2),
+  olsrr = print(olsrr::ols_step_both_p(lm(y ~ ., read.csv(path)), p_enter = 0.05, p_remove = 0.05)),
+  step = {
+    d <- read.csv(path)
+    print(summary(step(lm(y ~ 1, d), formula(terms(y ~ ., data = d)), trace = 0)))
+  },
+  step_interactions = answer(terms = words(labels(terms(step(lm(y ~ .^2, read.csv(path)), trace = 0))))),
+  step_bootstraps = {
+    d <- read.csv(path)
+    answer(each = seconds(for (i in 1:100) {
+      rows <- d[sample(nrow(d), replace = TRUE), ]
+      step(lm(y ~ ., rows), trace = 0)
+    }) / 100)
+  },
+  leaps_bootstraps = {
+    d <- read.csv(path)
+    x <- predictors(d)
+    loadNamespace("leaps")
+    answer(each = seconds(for (i in 1:1000) {
+      rows <- sample(nrow(x), replace = TRUE)
+      best_by_bic(x[rows, ], d$y[rows], "backward", ncol(x))
+    }) / 1000)
+  },
+  lmSubsets = time_search(lmSubsets::lmSubsets),
+  lmSelect = time_search(lmSubsets::lmSelect), # by BIC
+  stop("unknown job")
+))

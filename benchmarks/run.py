@@ -1,0 +1,177 @@
+"""Times stepsel beside the peers that are installed, and prints Markdown tables."""
+
+import argparse
+import math
+import os
+import random
+import statistics
+import sys
+
+from timing import HERE, INPUTS, PEER_LIMIT, api, cli, flags, once, python_peer, r_peer, timed, workload
+
+Y = {"target": "y"}
+LIBRARIES = "click, rich.console, rich.table, numpy, pyarrow.csv, scipy.special, threadpoolctl"
+
+
+def row(*cells):
+    print(
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def heading(title, *columns):
+    print(f"\n## {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def against(seconds, peer):
+    """The peer's time, and how many times as fast stepsel is."""
+    if peer is None:
+        return "not installed", ""
+    more = "> " * peer.timed_out
+    return f"{more}{peer.seconds:.3g}", f"{more}{peer.seconds / seconds:.1f}"
+
+
+def self_timed(job, path, key="seconds", times=1):
+    peer = r_peer(job, path, times_itself=True)
+    return peer if peer is None or peer.timed_out else peer._replace(seconds=peer.answer[key] * times)
+
+
+def stepping(data):
+    heading("Stepping, whole process", "Input", "Job", "stepsel s", "MB", "Peer", "Peer s", "Ratio")
+    for name, options, label, peer in [
+        ("small", {}, "statsmodels, refitting", lambda path: python_peer("stepwise", path)),
+        ("small", {}, "R olsrr", lambda path: r_peer("olsrr", path)),
+        ("medium", {"criterion": "aic"}, "R step", lambda path: r_peer("step", path)),
+        ("wide", {}, "R fread, leaps, lm", lambda path: r_peer("leaps_forward", path)),
+        ("tall", {}, "R fread, leaps, lm", lambda path: r_peer("leaps_forward", path)),
+    ]:
+        ours = cli("stepwise", data(name), **Y, **options)
+        job = " ".join(["stepwise", *flags(options)])
+        row(name, f"`{job}`", ours.seconds, round(ours.megabytes), label, *against(ours.seconds, peer(data(name))))
+
+    options = {"interactions": True, "criterion": "aic"}
+    ours, peer = cli("backward", data("small"), **Y, **options), r_peer("step_interactions", data("small"))
+    label = "R step"
+    if peer and not peer.timed_out:
+        same = set(api("backward", data("small"), **Y, **options)["terms"]) == set(peer.answer["terms"])
+        label += ", same model" if same else ", ANOTHER MODEL"
+    job = " ".join(["backward", *flags(options)])
+    row("small", f"`{job}`", ours.seconds, round(ours.megabytes), label, *against(ours.seconds, peer))
+
+    imports = timed("env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-c", f"import {LIBRARIES}").seconds
+    whole = cli("stepwise", data("small"), **Y).seconds
+    print(f"\nA whole run on small takes {whole / imports:.2f} times the {imports:.3g} s of importing its libraries.")
+    print(f"Laying out the tables for wide takes {api('stepwise', data('wide'), **Y)['printing']:.2g} s.")
+
+
+def streaming(data):
+    heading("Beyond memory", "Input", "stepwise s", "MB")
+    for name in ("tall", "tall10"):
+        ours = cli("stepwise", data(name), **Y)
+        row(name, ours.seconds, round(ours.megabytes))
+    data("tall10").unlink()  # it is 3.8 GB
+
+
+def subsets(data):
+    columns = ("Input", "One core s", "All cores s", "Peer s", "Ratio, one", "Ratio, all", "Same SSE")
+    for title, job, options, names in [
+        ("Best of each size, beside lmSubsets", "lmSubsets", {}, "hard40 hard50 mild60 half50 diabetes45 half56"),
+        ("Best by SBC, beside lmSelect", "lmSelect", {"top": 1}, "hard50 hard60 diabetes64"),
+    ]:
+        heading(title, *columns)
+        ratios = []
+        for name in names.split():
+            one, every = (api("allsubsets", data(name), **Y, **options, jobs=jobs) for jobs in (1, os.cpu_count()))
+            assert one["optimal"]
+            assert one["sse"] == every["sse"]
+            peer, same = self_timed(job, data(name)), ""
+            if peer and not peer.timed_out:
+                pairs = zip(every["sse"], peer.answer["sse"], strict=True)
+                same = "yes" if all(math.isclose(a, b, rel_tol=1e-8) for a, b in pairs) else "NO"
+            if peer:
+                ratios.append((peer.seconds / one["seconds"], peer.seconds / every["seconds"]))
+            times = one["seconds"], every["seconds"]
+            row(name, *times, *against(times[0], peer), against(times[1], peer)[1], same)
+        if ratios and not options:
+            row("geometric mean", "", "", "", *map(statistics.geometric_mean, zip(*ratios, strict=True)), "")
+
+
+def trust(data):
+    heading("Resampling on small", "Job", "stepsel s", "Peer", "Peer s", "Ratio")
+    options = {**Y, "method": "backward", "criterion": "aic"}
+    whole = cli("stability", data("small"), **options).seconds
+    peer = self_timed("step_bootstraps", data("small"), "each", 1000)
+    row("whole default `stability`", whole, "1,000 bootstraps of R step (100 timed)", *against(whole, peer))
+    selections = 1 + 2 * 1000 + 500  # the model itself, both kinds of resample, and each row left out
+    peer = self_timed("leaps_bootstraps", data("small"), "each")
+    for label, jobs in (("all cores", os.cpu_count()), ("one core", 1)):
+        each = api("stability", data("small"), **options, jobs=jobs)["seconds"] / selections
+        row(f"each selection, {label}", each, "one in a leaps loop", *against(each, peer))
+
+
+def breadth(data):
+    heading("Every command", "Input", "Job", "CLI s", "MB", "API s", "Fastest peer", "Peer s", "Ratio")
+    for name in ("small", "wide", "tall", "categories"):
+        path, report = data(name), INPUTS / "model.json"
+        terms = api("stepwise", path, **Y)["terms"]
+        cli("stepwise", path, **Y, output=report, predictors=",".join(terms))
+        once([sys.executable, HERE / "peers.py", "save", path, INPUTS / "model.pickle", *terms], PEER_LIMIT)
+        for command, options, peers in jobs_for(name):
+            saved = [report] if command in ("predict", "check") else []
+            options = options if saved or command == "describe" else Y | options
+            ours = cli(command, *saved, path, **options)
+            warm = "" if "format" in options else api(command, path, *saved, **options)["seconds"]
+            timings = {peer: found for peer in peers if (found := run_peer(peer, path))}
+            fastest = min(timings, key=lambda peer: timings[peer].seconds, default="")
+            job = " ".join([command, *flags({key: value for key, value in options.items() if key != "target"})])
+            versus = against(ours.seconds, timings[fastest]) if fastest else ("", "")
+            row(name, f"`{job}`", ours.seconds, round(ours.megabytes), warm, fastest.replace("_", " "), *versus)
+
+
+def jobs_for(name):
+    """Each command and costly option, at a setting that suits the input, with the peers that do the same job."""
+    is_small, has_levels = name == "small", name == "categories"
+    forward = ["R step"] if has_levels else ["R leaps_forward"]  # leaps cannot move a category whole
+    yield "describe", {}, ["R summary", "pandas describe"]
+    yield "corr", {}, ["R cor", "pandas corr"]
+    yield "fit", {}, ["R lm"]
+    yield "backward", {}, [] if has_levels else ["R leaps_backward"]
+    yield "forward", {"criterion": "aic"} if has_levels else {}, forward
+    yield "stepwise", {"criterion": "aic"} if has_levels else {}, forward
+    yield "forward", {"cv": 10}, []
+    yield "stepwise", {"diagnostics": True, "robust": "hc3"}, []
+    yield "stepwise", {"format": "html"}, []
+    if name in ("small", "tall"):
+        yield "allsubsets", {}, ["R leaps_exhaustive"] * is_small
+    else:
+        yield "allsubsets", {"max_size": 3}, []
+    yield "compare", {}, []
+    yield "stability", {} if is_small else {"resamples": 10, "criterion": "sbc"}, []
+    yield "predict", {}, ["pandas predict"]
+    yield "check", {}, []
+
+
+def run_peer(peer, path):
+    language, job = peer.split()
+    if language == "R":
+        return r_peer(job, path)
+    return python_peer(job, path, *[INPUTS / "model.pickle"] * (job == "predict"))
+
+
+SUITES = {suite.__name__: suite for suite in (stepping, streaming, subsets, trust, breadth)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; by default all")
+    parser.add_argument("--seed", type=int, default=random.randrange(2, 10_000), help="by default a fresh one")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    for stale in INPUTS.glob("*.csv"):
+        if not stale.stem.endswith(f"-{arguments.seed}"):
+            stale.unlink()
+    print(f"Seed {arguments.seed}, {os.cpu_count()} cores. Ratio is the peer's time over stepsel's.")
+    for name in arguments.suites or SUITES:
+        SUITES[name](lambda workload_name: workload(workload_name, arguments.seed))

@@ -1,0 +1,67 @@
+"""Dense matrix operations, each by the quickest route that is accurate for its input.
+
+SciPy's LAPACK has what NumPy's lacks for large matrices, but a small job would spend longer importing it than working.
+"""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from stepsel.arrays import Floats
+
+_LARGE = 150_000  # cells
+_STRIP_CELLS = 50_000  # fit the processor's cache
+_MILD_INFLATION = 100
+
+
+def householder(rows: Floats) -> Floats:
+    """R of the QR decomposition of a matrix, or of each in a stack."""
+    return cast(Floats, np.linalg.qr(rows, mode="r"))
+
+
+def triangle(rows: Floats) -> Floats:
+    """An upper triangular R with R'R = rows'rows."""
+    height, width = rows.shape
+    if rows.size > _LARGE and height > 2 * width and (factor := _cholesky_if_safe(rows)) is not None:
+        return factor
+    strip = max(_STRIP_CELLS // max(width, 1), 8 * width)
+    if height > 2 * strip:
+        rows = np.concatenate([householder(rows[i : i + strip]) for i in range(0, height, strip)])
+    return householder(rows)
+
+
+def _cholesky_if_safe(rows: Floats) -> Floats | None:
+    """Cross-products take a third of the time. They lose digits as the columns' VIFs grow, so those must be mild."""
+    with np.errstate(all="ignore"):
+        gram = rows.T @ rows
+        if not 1e-200 < gram.diagonal().min() <= gram.diagonal().max() < 1e200:
+            return None
+        try:
+            factor = cast(Floats, np.linalg.cholesky(gram).T)
+        except np.linalg.LinAlgError:
+            return None
+        inflation = (inverted(factor) ** 2).sum(axis=1) * gram.diagonal()
+    return factor if inflation.max() < _MILD_INFLATION else None
+
+
+def inverted(upper: Floats) -> Floats:
+    """The inverse of an upper triangular matrix with no zero on its diagonal."""
+    if upper.size < _LARGE:
+        return cast(Floats, np.linalg.inv(upper))
+    from scipy.linalg.lapack import dtrtri
+
+    return cast(Floats, dtrtri(upper)[0])
+
+
+def reflect(rows: Floats, vector: Floats, onto: int) -> None:
+    """Apply to contiguous `rows`, in place, the Householder reflection that turns `vector` along one axis."""
+    length = math.copysign(math.sqrt(vector @ vector), vector[onto])
+    vector[onto] += length
+    weights = (vector @ rows) / (length * vector[onto])
+    if rows.size < _LARGE:
+        rows -= vector[:, None] * weights
+    else:
+        from scipy.linalg.blas import dger
+
+        dger(-1.0, weights, vector, a=rows.T, overwrite_a=True)
