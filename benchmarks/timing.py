@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 INPUTS = HERE / "inputs"
-PEER_LIMIT = 90  # seconds
+PEER_LIMIT = 150  # seconds
 R_PACKAGES = {"olsrr": ["olsrr"], "lmS": ["lmSubsets"], "leaps": ["leaps", "data.table"], "step": []}
 
 

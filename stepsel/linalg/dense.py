@@ -56,11 +56,11 @@ def inverted(upper: Floats) -> Floats:
 
 def reflect(rows: Floats, vector: Floats, onto: int) -> None:
     """Apply to contiguous `rows`, in place, the Householder reflection that turns `vector` along one axis."""
-    length = math.copysign(math.sqrt(vector @ vector), vector[onto])
-    vector[onto] += length
-    weights = (vector @ rows) / (length * vector[onto])
+    length = math.copysign(math.sqrt(vector.dot(vector)), pivot := vector.item(onto))
+    vector[onto] = pivot + length
+    weights = vector.dot(rows) / (length * (pivot + length))
     if rows.size < _LARGE:
-        rows -= vector[:, None] * weights
+        rows -= vector[:, None].dot(weights[None])
     else:
         from scipy.linalg.blas import dger
 

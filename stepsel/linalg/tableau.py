@@ -19,8 +19,8 @@ _STALE_INVERSE = 1e7  # removing a column this inflated leaves too few digits in
 class Tableau:
     """The fit of `matrix`'s last column on those that are active. `columns` join in order, if they add rank."""
 
-    def __init__(self, matrix: Floats, noise: Floats, columns: Sequence[int] = ()) -> None:
-        self._matrix, self.noise = matrix, noise
+    def __init__(self, matrix: Floats, noise: Floats, columns: Sequence[int], is_triangular: bool = False) -> None:
+        self._matrix, self.noise, self._is_triangular = matrix, noise, is_triangular
         self._start(list(columns))
 
     def _start(self, columns: list[int]) -> None:
@@ -28,12 +28,13 @@ class Tableau:
         self._cells = np.zeros((min(height, width) if columns else height, 2 * width))
         self.data, self.inverse = self._cells[:, :width], self._cells[:, width:]
         self.active: list[int] = []
+        self.rank = 0
         if not columns:
             self.data[:] = self._matrix
             return
         order = [*columns, *sorted(set(range(width)).difference(columns))]
         rotated = self._matrix[:, order]
-        if height > width or np.tril(rotated, -1).any():
+        if not (self._is_triangular and order == list(range(width))):
             rotated = householder(rotated)
         self.data[:, order] = rotated
         noise = self.noise[columns]
@@ -41,19 +42,15 @@ class Tableau:
         with np.errstate(all="ignore"):  # past the first dependent column the inverse is meaningless, and unused
             inverse = inverted(rotated[:size, :size])
             size = _leading(noise[:size] @ np.abs(inverse) < 1)
-        self.active = columns[:size]
+        self.active, self.rank = columns[:size], size
         self.inverse[:size, self.active] = inverse[:size, :size].T
         for column in columns[size:]:
             self.add(column)
 
     @property
-    def rank(self) -> int:
-        return len(self.active)
-
-    @property
     def sse(self) -> float:
         residual = self.data[self.rank :, -1]
-        return float(residual @ residual)
+        return float(residual.dot(residual))
 
     def coefficients(self, columns: int | Ints | Sequence[int] = -1) -> Floats:
         """Of these columns on the active ones, with a zero for each of the others."""
@@ -70,21 +67,22 @@ class Tableau:
         rank = self.rank
         residual = self.data[rank:, column]
         on_active = self.coefficients(column)
-        if math.sqrt(residual @ residual) <= self.noise[column] + np.abs(on_active) @ self.noise:
+        if math.sqrt(residual.dot(residual)) <= self.noise[column] + np.abs(on_active) @ self.noise:
             return False
-        end = rank + int(np.flatnonzero(residual)[-1]) + 1
+        end = rank + int(residual.nonzero()[0][-1]) + 1
         reflect(self._cells[rank:end], self.data[rank:end, column].copy(), 0)
         self.data[rank + 1 : end, column] = 0
         on_active[column] = -1
         self.inverse[rank] = on_active / -self.data[rank, column]
         self.active.append(column)
+        self.rank += 1
         return True
 
     def drop(self, column: int) -> None:
-        last = self.rank - 1
+        last = self.rank = self.rank - 1
         self.active.remove(column)
         direction = self.inverse[: last + 1, column].copy()
-        if direction @ direction > _STALE_INVERSE:
+        if direction.dot(direction) > _STALE_INVERSE:
             self._start(self.active)
             return
         reflect(self._cells[: last + 1], direction, last)
@@ -96,7 +94,7 @@ class Tableau:
         residuals = self.data[self.rank :]
         lengths = np.einsum("ij,ij->j", residuals, residuals)[columns]
         # Working out a column's noise costs as much as adding it, so only short residuals are put to the test.
-        doubtful = np.flatnonzero(lengths < (1e-5 + 1e3 * self.noise[:-1].max()) ** 2)
+        doubtful = (lengths < (1e-5 + 1e3 * self.noise[:-1].max()) ** 2).nonzero()[0]
         if len(doubtful):
             lengths[doubtful[lengths[doubtful] <= self.residual_noise(columns[doubtful]) ** 2]] = np.nan
         result: Floats = (residuals[:, -1] @ residuals)[columns] ** 2 / lengths
@@ -104,8 +102,8 @@ class Tableau:
 
     def removal_costs(self, columns: Ints) -> Floats:
         """The rise in SSE if each active column alone were dropped."""
-        inverse = self.inverse[: self.rank]
-        result: Floats = self.coefficients()[columns] ** 2 / np.einsum("ij,ij->j", inverse, inverse)[columns]
+        inverse = self.inverse[: self.rank].take(columns, axis=1)
+        result: Floats = self.data[: self.rank, -1].dot(inverse) ** 2 / np.add.reduce(inverse * inverse)
         return result
 
     def after_adding(self, columns: Sequence[int]) -> "Tableau":

@@ -16,6 +16,7 @@ class Groups:
         self.columns, self.parents = columns, parents
         self.first = np.array([group.start for group in columns])
         self.single = np.array([len(group) == 1 for group in columns])
+        self.ones = np.ones(len(columns), dtype=np.intp)
         self.all_single = bool(self.single.all())
         self.children = np.array([term for term, needed in enumerate(parents) if needed], dtype=np.intp)
         pairs = [(parents[child][0], parents[child][-1]) for child in self.children]
@@ -35,22 +36,22 @@ class TermFit:
         self.inside = np.zeros(len(groups), dtype=bool)
         self.inside[terms] = True
         columns = groups.columns_of(terms)
-        self.tableau = Tableau(factor.matrix, factor.noise, columns)
+        self.tableau = Tableau(factor.matrix, factor.noise, columns, is_triangular=True)
         self.aliased = sorted(set(columns).difference(self.tableau.active))  # in the model, but adding no rank
+        # Coefficients are needed only to tell a perfect fit from a very good one.
+        self._nearly_perfect = 1e-8 * factor.sst + 1e6 * float(factor.noise[-1]) ** 2
         self._measure()
 
     def _measure(self) -> None:
         self.parameters = self.tableau.rank + self.factor.intercept
         self.sse = self.tableau.sse
-        # Coefficients are needed only to tell a perfect fit from a very good one.
-        close = self.sse < 1e-8 * self.factor.sst + 1e6 * self.factor.noise[-1] ** 2
-        self.rounding = float(self.tableau.residual_noise()) ** 2 if close else 0.0
+        self.rounding = float(self.tableau.residual_noise()) ** 2 if self.sse < self._nearly_perfect else 0.0
         if self.sse <= self.rounding:
             self.sse = 0.0
 
     @property
     def terms(self) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(self.inside).tolist())
+        return tuple(self.inside.nonzero()[0].tolist())
 
     def rank_of(self, term: int) -> int:
         """How many of a term's columns are active."""
@@ -98,9 +99,9 @@ class TermFit:
     def removals(self, terms: Ints) -> tuple[Ints, Floats]:
         """The rank that each term would take with it, and the rise in SSE."""
         groups = self.groups
-        df = np.ones(len(terms), dtype=np.intp)
+        df = groups.ones[terms]
         if groups.all_single and not self.aliased:
-            return df, self.tableau.removal_costs(groups.first[terms])
+            return df, self.tableau.removal_costs(terms)
         plain = groups.single[terms]
         if self.aliased:  # an aliased column can stand in for any column that it depends on
             reliance = np.abs(self.tableau.coefficients(self.aliased)).max(axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 from stepsel.arrays import Floats
 from stepsel.search.problem import Problem
 from stepsel.search.rules import TIE
+from stepsel.stats.criteria import UNDEFINED
 from stepsel.stats.residuals import stacked_factors
 
 Terms: TypeAlias = tuple[int, ...]
@@ -34,8 +35,10 @@ class Leaderboard:
     def __init__(self, problem: Problem, sizes: range, places: int, criterion: str | None, forced: Terms) -> None:
         self._problem, self._places, self._forced = problem, places, forced
         self._overall = criterion is not None
-        self._scale, self._shift = _as_line(problem, criterion, sizes.stop)
-        self._open = (np.arange(sizes.stop) >= sizes.start) & np.isfinite(self._scale)
+        self._scale, self._shift = (
+            a[problem.factor.intercept :][: sizes.stop] for a in problem.criteria.line(criterion)
+        )
+        self._open = (np.arange(sizes.stop) >= sizes.start) & (self._scale < UNDEFINED)
         self.limits: Floats = np.where(self._open, np.inf, -np.inf)
         self._boards: dict[int, dict[Terms, Entry]] = defaultdict(dict)
 
@@ -105,18 +108,3 @@ class Leaderboard:
                 leader = score
             keyed.append((leader, entry.size, entry.terms, entry))
         return [row[-1] for row in sorted(keyed, key=lambda row: row[:3])[: self._places]]
-
-
-def _as_line(problem: Problem, criterion: str | None, sizes: int) -> tuple[Floats, Floats]:
-    """A scale and shift for each size, such that SSE x scale + shift ranks subsets as the criterion does."""
-    criteria, p = problem.criteria, np.arange(sizes) + problem.factor.intercept
-    scale: Floats = np.ones(sizes)
-    shift: Floats = np.zeros(sizes)
-    if criterion == "cp":
-        shift += 2 * p * criteria.full_mse
-    elif criterion == "adj_r2":
-        scale /= criteria.n - p
-    elif criterion is not None:  # n ln(SSE / n) + penalty
-        with np.errstate(over="ignore"):
-            scale = np.exp(criteria.value(criterion, criteria.n, p) / criteria.n)
-    return scale, shift

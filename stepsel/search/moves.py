@@ -2,8 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.linalg.term_fit import TermFit
 from stepsel.stats.criteria import partial_f
@@ -48,11 +46,11 @@ def entries(fit: TermFit, with_parents: bool) -> Moves:
     outside = ~fit.inside
     if len(groups.children) and not with_parents:
         outside[groups.children[~fit.inside[groups.parent_pairs].all(axis=1)]] = False
-    terms = np.flatnonzero(outside)
+    terms = outside.nonzero()[0]
     df, gains = fit.entries(terms, with_parents)
     sse = fit.sse - gains
     # Subtraction leaves no digits where a term explains nearly all that is left, so those few are really fitted.
-    for i in np.flatnonzero(sse < 1e-6 * fit.sse):
+    for i in (sse < 1e-6 * fit.sse).nonzero()[0]:
         term = int(terms[i])
         sse[i] = TermFit(fit.factor, groups, [*fit.terms, *fit.absent_parents(term), term]).sse
     return Moves("enter", terms, df, gains, sse, fit.parameters + df, fit.sse, fit.factor.n)
@@ -64,6 +62,6 @@ def removals(fit: TermFit, free: Mask) -> Moves:
     removable = fit.inside & free
     if len(groups.children):
         removable[groups.parent_pairs[fit.inside[groups.children]]] = False
-    terms = np.flatnonzero(removable)
+    terms = removable.nonzero()[0]
     df, costs = fit.removals(terms)
     return Moves("remove", terms, df, costs, fit.sse + costs, fit.parameters - df, fit.sse, fit.factor.n)

@@ -10,7 +10,7 @@ from stepsel.errors import UsageError
 from stepsel.records import Question
 from stepsel.search.moves import Move, Moves
 from stepsel.settings import Ask
-from stepsel.stats.criteria import Criteria
+from stepsel.stats.criteria import UNDEFINED, Criteria
 from stepsel.stats.distributions import log_f_tail
 
 if TYPE_CHECKING:
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 Choice: TypeAlias = Move | Literal["undo", "stop"] | None  # None: no move qualifies
 
-TIE = 1e-10  # scores this close, relative to their size, differ only by rounding
+TIE = 1e-11  # scores this close, relative to their size, differ only by rounding
 
 
-def first_lowest(scores: Floats) -> int:
-    """The place of the lowest score; ties go to file order."""
-    lowest = float(scores.min())
-    return int((scores <= (lowest + TIE * (1 + abs(lowest)) if math.isfinite(lowest) else lowest)).argmax())
+def first_lowest(scores: Floats, floor: float = 1) -> int:
+    """The place of the lowest score; ties go to file order. Scores count as at least `floor` in size."""
+    lowest = scores.item(scores.argmin())
+    return int((scores <= (lowest + TIE * (floor + abs(lowest)) if math.isfinite(lowest) else lowest)).argmax())
 
 
 class Rule(Protocol):
@@ -74,22 +74,23 @@ class ByCriterion:
 
     def __init__(self, criterion: str, criteria: Criteria) -> None:
         criteria.require(criterion)
-        self.criterion, self._criteria = criterion, criteria
+        self.criterion = criterion
+        self._scale, self._shift = criteria.line(criterion)
 
     def choose(self, search: "Search") -> Choice:
-        choice = None
-        needed = float(self._criteria.loss(self.criterion, search.fit.sse, search.fit.parameters))
+        choice, p = None, search.fit.parameters
+        needed = search.fit.sse * self._scale[p] + self._shift[p]
         for moves in search.permitted():
             if not len(moves.terms):
                 continue
-            if not moves.df.all():
+            if search.fit.aliased and not moves.df.all():  # a term with no rank leaves first
                 return Move(moves, int(moves.df.argmin()))
-            losses = self._criteria.loss(self.criterion, moves.sse, moves.parameters)
-            best = first_lowest(losses)
-            if moves.action == "remove" and (search.is_too_large or needed == math.inf):
-                return Move(moves, first_lowest(moves.sse) if losses[best] == math.inf else best)
-            if losses[best] + TIE < needed:
-                choice, needed = Move(moves, best), losses[best]
+            scores = moves.sse * self._scale[moves.parameters] + self._shift[moves.parameters]
+            best = first_lowest(scores, floor=0)
+            if moves.action == "remove" and (search.is_too_large or self._scale[p] >= UNDEFINED):
+                return Move(moves, best)
+            if scores[best] * (1 + TIE) < needed:
+                choice, needed = Move(moves, best), scores[best]
         return choice
 
 

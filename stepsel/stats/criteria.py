@@ -15,6 +15,7 @@ from stepsel.records import FTest
 from stepsel.stats.distributions import f_tail
 
 HIGHER_IS_BETTER = ("r2", "adj_r2", "pred_r2")
+UNDEFINED = 1e60  # the scale of a size at which a criterion has no value
 
 
 class Criteria:
@@ -49,6 +50,16 @@ class Criteria:
     def loss(self, name: str, sse: ArrayLike, p: ArrayLike) -> Floats:
         """A criterion turned so that lower is better."""
         return -self.value(name, sse, p) if name in HIGHER_IS_BETTER else self.value(name, sse, p)
+
+    def line(self, name: str | None) -> tuple[Floats, Floats]:
+        """A scale and a shift for each p, such that SSE x scale + shift ranks models as the criterion does."""
+        p = np.arange(min(self._factor.matrix.shape[1] + 2, self.n + 1))
+        scale: Floats = np.ones(len(p))
+        if name == "adj_r2":
+            scale /= np.maximum(self.n - p, 1 / UNDEFINED)
+        elif name not in (None, "cp"):  # n ln(SSE / n) + penalty
+            scale = np.exp(np.minimum(self.value(str(name), self.n, p) / self.n, np.log(2 * UNDEFINED)))
+        return scale, p * (2 * self.full_mse if name == "cp" else 0.0)
 
     def records(self, sse: ArrayLike, p: ArrayLike, press: ArrayLike | None = None) -> list[Any]:
         """A Fit record for each model, or a StepFit without `press`."""

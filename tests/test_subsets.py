@@ -1,0 +1,194 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import groupby
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy.linalg import hadamard
+from support import HALD, SMSA, Refitter, random_table, seeds
+
+import stepsel
+from stepsel import progress
+from stepsel.linalg.subsets import compiler
+
+engines = pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
+
+
+@contextmanager
+def engine(compiled):
+    """Tiny slices, so that workers hand nodes over even on a small problem."""
+    if compiled:
+        compiler.ENGINE.wait()
+    kernel = compiler.ENGINE.compiled if compiled else np.errstate(all="ignore")(compiler.kernel.explore)
+    with mock.patch.object(compiler.ENGINE, "compiled", kernel), mock.patch.object(compiler, "_COMPILED_BUDGET", 500):
+        yield
+
+
+def assert_equals_brute_force(frame, best=2, tolerance=1e-8, **options):
+    found = stepsel.allsubsets(frame, target="y", best=best, **options).report
+    naive = Refitter(frame, found["candidate_terms"], options.get("weights"))
+    every = sorted(naive.subsets(found["model"]["forced"], options.get("max_size", 99)))
+    expected = [subset for _, same in groupby(every, lambda subset: subset[0]) for subset in list(same)[:best]]
+    assert [row["size"] for row in found["subsets"]] == [size for size, _, _ in expected]
+    assert [row["sse"] for row in found["subsets"]] == approx([sse for _, sse, _ in expected], rel=tolerance)
+    valid = {tuple(terms): sse for _, sse, terms in every}
+    for row in found["subsets"]:
+        assert valid[tuple(row["terms"])] == approx(row["sse"], rel=tolerance)
+    assert found["optimal"]
+    return found
+
+
+@engines
+@given(seeds, st.integers(1, 4), st.booleans())
+def test_numbers(compiled, seed, best, forced):
+    with engine(compiled):
+        assert_equals_brute_force(random_table(seed, 25, 9), best, include="x3" if forced else None)
+
+
+@engines
+@given(seeds, st.booleans(), st.sampled_from([None, "g0", "x0"]))
+def test_categories_that_may_overlap(compiled, seed, dependent, forced):
+    with engine(compiled):
+        assert_equals_brute_force(random_table(seed, 40, 3 if dependent else 6, 2, dependent), include=forced)
+
+
+@engines
+@given(seeds, st.booleans())
+def test_hierarchy_and_weights(compiled, seed, forced):
+    frame = random_table(seed, 50, 3, 1).assign(w=np.random.default_rng(seed).uniform(0.2, 5, 50))
+    with engine(compiled):
+        options = {"squares_of": "x0", "interactions": True, "weights": "w"}
+        assert_equals_brute_force(frame, include="x0:x1" if forced else None, **options)
+
+
+@engines
+@given(seeds, st.sampled_from([1e-2, 1e-4, 1e-6, 1e-8]), st.booleans())
+def test_near_dependence(compiled, seed, blur, in_target):
+    frame, random = random_table(seed, 30, 7), np.random.default_rng(seed + 1)
+    frame["y" if in_target else "near"] = frame.x0 - frame.x1 + blur * random.standard_normal(30)
+    with engine(compiled):
+        assert_equals_brute_force(frame, tolerance=1e-5)
+
+
+@engines
+@given(seeds, st.integers(1, 6))
+def test_more_columns_than_rows(compiled, seed, largest):
+    with engine(compiled):
+        assert_equals_brute_force(random_table(seed, 8, 9), max_size=largest, tolerance=1e-5)
+
+
+@engines
+@given(seeds, st.sampled_from(["sbc", "aic", "aicc", "cp", "adj_r2"]), st.integers(1, 5), st.booleans())
+def test_top_overall(compiled, seed, criterion, top, dependent):
+    frame = random_table(seed, 30, 5 if dependent else 8, 1, dependent)
+    with engine(compiled):
+        found = stepsel.allsubsets(frame, target="y", top=top, criterion=criterion).report
+    naive = Refitter(frame, found["candidate_terms"])
+    losses = sorted(naive.loss(criterion, terms) for _, _, terms in naive.subsets())
+    listed = sorted(found["subsets"], key=lambda row: row["rank"])
+    assert [naive.loss(criterion, row["terms"]) for row in listed] == approx(losses[:top])
+    assert naive.loss(criterion, found["model"]["terms"]) == approx(min(losses[0], naive.loss(criterion, [])))
+
+
+@settings(max_examples=5)
+@given(seeds, st.booleans())
+def test_pruning_loses_nothing_where_there_is_much_to_prune(seed, categories):
+    frame = random_table(seed, 40, 11 if categories else 13, 2 * categories)
+    with engine(True):
+        best = stepsel.allsubsets(frame, target="y", best=3).subsets
+    every = stepsel.allsubsets(frame, target="y", all=True).subsets
+    assert len(every) == 2**13 - 1
+    assert best.terms.tolist() == every[every["rank"] <= 3].terms.tolist()
+
+
+@engines
+def test_ties_go_to_file_order(compiled):
+    x = pd.DataFrame(hadamard(16)[:, 1:9], columns=list("abcdefgh"))
+    with engine(compiled):
+        found = assert_equals_brute_force(x.assign(y=x.sum(axis=1) + hadamard(16)[:, 12]))
+    assert ["".join(row["terms"]) for row in found["subsets"][:6]] == ["a", "b", "ab", "ac", "abc", "abd"]
+
+
+def test_a_perfect_fit_among_many_columns_ends():
+    frame = random_table(0, 100, 40)
+    with engine(True):
+        result = stepsel.allsubsets(frame.assign(y=frame.x1 + frame.x7 - frame.x9), target="y", best=2)
+    assert sorted(result.terms) == ["x1", "x7", "x9"]
+    assert (result.report["optimal"], len(result.subsets)) == (True, 79)
+
+
+def test_any_number_of_cores_gives_the_same_bytes():
+    frame = random_table(5, 80, 24, 2, dependent=True)
+    with engine(True):
+        one, two = (stepsel.allsubsets(frame, target="y", best=3, jobs=jobs).render("json") for jobs in (1, 2))
+    assert one == two
+
+
+def test_hald_as_published():
+    """Draper and Smith, Applied Regression Analysis: Cp of the best subset of each size."""
+    result = stepsel.allsubsets(HALD, target="y", criterion="press")
+    assert result.subsets.cp.tolist() == approx([138.7, 2.7, 3.0, 5.0], abs=0.05)
+    assert result.terms == ["x1", "x2", "x4"]
+    assert stepsel.allsubsets(HALD, target="y", min_size=3, max_size=3).subsets["size"].tolist() == [3]
+
+
+def test_the_empty_model_can_win(clean):
+    assert stepsel.allsubsets(clean[["c", "y"]], target="y").terms == []
+
+
+def out_of_reach():
+    return (
+        pd.DataFrame(np.random.default_rng(0).standard_normal((300, 151))).add_prefix("x").rename(columns={"x0": "y"})
+    )
+
+
+def test_time_limit_gives_the_best_found_and_exit_4(report, write):
+    found = report("allsubsets", write(out_of_reach()), "-t", "y", "--time-limit", "0.3", status=4)
+    assert (found["optimal"], 0 < found["gap"] <= 1, bool(found["subsets"])) == (False, True, True)
+
+
+@pytest.mark.skipif(threading.current_thread() is not threading.main_thread(), reason="signals go to the main thread")
+def test_ctrl_c_gives_the_best_found():
+    def interrupt(label, share):
+        if label == "Searching subsets" and share is not None:
+            signal.raise_signal(signal.SIGINT)
+
+    token = progress.listener.set(interrupt)
+    try:
+        with engine(True):
+            found = stepsel.allsubsets(out_of_reach(), target="y").report
+    finally:
+        progress.listener.reset(token)
+    assert (found["optimal"], len(found["subsets"])) == (False, 150)
+
+
+def test_the_gap_is_a_true_bound():
+    frame = random_table(2, 60, 34)
+    with engine(True):
+        exact = stepsel.allsubsets(frame, target="y").subsets.sse
+        early = stepsel.allsubsets(frame, target="y", time_limit=0.05)
+    found = early.subsets.sse
+    assert (exact[: len(found)] >= found * (1 - early.report["gap"]) * (1 - 1e-12)).all()
+
+
+def test_a_small_problem_does_not_load_the_compiler():
+    script = (
+        f"import stepsel, sys; stepsel.allsubsets({str(SMSA)!r}, target='Mortality'); print('numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], env=os.environ).strip() == b"False"
+
+
+def test_limits_are_refused_with_a_remedy():
+    with pytest.raises(stepsel.UsageError, match="--best N or --top N"):
+        stepsel.allsubsets(random_table(0, 40, 17), target="y", all=True)
+    with pytest.raises(stepsel.DataError, match="--max-size"):
+        stepsel.allsubsets(random_table(0, 400, 300), target="y")
