@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
+from os.path import abspath
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from stepsel import parallel, settings
@@ -19,7 +20,9 @@ Data: TypeAlias = "str | PathLike[str] | pd.DataFrame"
 Saved: TypeAlias = "str | PathLike[str] | Mapping[str, Any] | Result"
 
 
-def _run(command: str, work: Callable[[Any, Settings], Outcome], data: Data, options: Mapping[str, Any]) -> Result:
+def _run(
+    command: str, work: Callable[[Any, Settings], Outcome], data: Data, options: Mapping[str, Any], *others: Any
+) -> Result:
     chosen = settings_for(command, options)
     requirements = gates.parse_requirements(chosen)
     with parallel.cores(chosen.jobs):
@@ -27,7 +30,8 @@ def _run(command: str, work: Callable[[Any, Settings], Outcome], data: Data, opt
     report = plain(outcome.report)
     if requirements or chosen.same_terms:
         report["gates"] = gates.judge(report, requirements, chosen.same_terms)
-    return Result(report, outcome.fitted)
+    inputs = [abspath(source) for source in (data, chosen.validate, *others) if isinstance(source, str | PathLike)]
+    return Result(report, outcome.fitted, inputs)
 
 
 def _saved(report: Saved) -> SavedModel:
@@ -87,7 +91,7 @@ def check(report: Saved, data: Data, **options: Unpack[settings.CheckOptions]) -
     """Score a saved model on new rows, and repeat its selection there."""
     from stepsel.commands.check import check
 
-    return _run("check", lambda rows, chosen: check(_saved(report), rows, chosen), data, options)
+    return _run("check", lambda rows, chosen: check(_saved(report), rows, chosen), data, options, report)
 
 
 def predict(report: Saved, data: Data, **options: Unpack[settings.PredictOptions]) -> "pd.DataFrame":

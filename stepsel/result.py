@@ -28,7 +28,8 @@ class Result:
     """Each of the report's tables is also an attribute, as a data frame: `result.steps`, `result.coefficients`."""
 
     report: Report
-    _fitted: Fitted | None = None
+    _fitted: Fitted | None
+    _inputs: list[str]  # the files that `save` must not overwrite
 
     @property
     def terms(self) -> list[str]:
@@ -72,7 +73,7 @@ class Result:
     def save(self, path: str | PathLike[str], table: str | None = None) -> None:
         """Write the report, whole or not at all, in the format that the extension names."""
         text = self.render(formats.format_of(fsdecode(path)), table)
-        save(fsdecode(path), [formats.encoded(text)], inputs=[self.report["data"]["file"]])
+        save(fsdecode(path), [formats.encoded(text)], self._inputs)
 
     def predict(self, data: Any, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
         """The rows of `data`, a data frame or a path, with the model's predictions."""
@@ -93,7 +94,7 @@ class Result:
         return pd.DataFrame(dict(zip(("line", "fitted", "residual", "leverage"), self._rows(), strict=True)))
 
     def to_statsmodels(self) -> Any:
-        """The final model, fitted by statsmodels on the same rows. Aliased columns are left out."""
+        """The final model as a statsmodels results object, with its rows. Aliased columns are left out."""
         from stepsel.stats.diagnostics import as_statsmodels
 
         return as_statsmodels(*self._model(), robust=self.report["settings"].get("robust") is not None)

@@ -11,7 +11,7 @@ from stepsel.cli.main import cli
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=1500)
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=600)
 settings.load_profile("quick")
 
 

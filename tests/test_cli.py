@@ -6,13 +6,15 @@ import sys
 import pytest
 from support import CLEAN, HALD, PENGUINS, SMSA, STEPSEL, process, random_table
 
+import stepsel
 from stepsel.cli.main import COMMANDS
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux devices and limits")
 
 
 def modules_after(*arguments):
-    script = f"from stepsel.cli.main import cli; import sys; cli({list(map(str, arguments))}, standalone_mode=False)"
+    script = f"import stepsel
+from stepsel.cli.main import cli; import sys; cli({list(map(str, arguments))}, standalone_mode=False)"
     listing = subprocess.check_output([sys.executable, "-c", script + "; print(*sys.modules)"], text=True)
     return set(listing.splitlines()[-1].split())
 
@@ -83,6 +85,8 @@ def test_output_never_overwrites_an_input(run, write, tmp_path):
     assert run("fit", CLEAN, "-t", "y", "--validate", path, "-o", path).exit_code == 2
     with path.open() as file:
         assert process("fit", "-", "-t", "y", "-o", path, stdin=file).returncode == 2
+    with pytest.raises(stepsel.UsageError, match="overwrite the input"):
+        stepsel.fit(path, target="y").save(path)
     assert path.read_text() == CLEAN.read_text()
 
 

@@ -76,6 +76,7 @@ def test_every_format_shows_the_same_numbers(run, report, tmp_path, name):
     )
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert "script" not in page.tags
+    assert "sample_data" not in html + json.dumps(found)
     assert ("svg" in page.tags) == (name not in ("describe", "check"))
     if "model" in found:
         assert f"{found['model']['fit']['r2']:.4f}" in numbers

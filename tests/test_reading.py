@@ -177,6 +177,9 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(write):
         (LINES[0], "no rows"),
         ("\n".join(LINES[1:]), "line 1: .*--no-header"),
         ("Field trial,,,,\n" + "\n".join(LINES[1:]), "--no-header"),
+        (with_line(2, LINES[1] + ",4"), "line 2, column y: the row has 6 fields, but the header on line 1 has 5"),
+        (with_line(2, "1,2,3,east"), "line 2, column y: the row has 4 fields"),
+        (",x,y\n1,abc,3\n2,4,5\n3,6,8\n4,7,7\n", "line 2, column x: 'abc'"),
         (with_line(1, "a,b,y,group,y"), "line 1: the header repeats 'y'"),
         (TEXT.replace("group", "région").encode("cp1252"), "--encoding"),
         (TEXT.encode("utf-16"), "--encoding"),
@@ -260,6 +263,7 @@ def test_missing_marks_and_their_replacement(write):
 def test_describe_reports_bad_cells_and_excluded_columns_are_not_checked(write):
     path = write(with_line(9, "1,2,oops,east,4"))
     assert "line 9, column c" in stepsel.describe(path).notes.message[0]
+    assert "'East'" in stepsel.describe(write(with_line(9, "1,2,3,East,4"), "case.csv")).notes.message[0]
     assert stepsel.fit(path, target="y", exclude="c").report["data"]["rows_used"] == 30
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
@@ -24,6 +24,7 @@ def test_a_fit_equals_statsmodels(seed, weighted, products, robust):
     options |= {"squares": products, "interactions": products, "robust": robust}
     result = stepsel.fit(frame, target="y", log="x0", confidence=0.9, **options)
     x, weights = design(frame, result.terms), frame.w.to_numpy() if weighted else np.ones(70)
+    assume(np.linalg.cond(x) < 1e5)  # beyond that, statsmodels is the one that is off
     plain = sm.WLS(frame.y, x, weights).fit()
     expected = sm.WLS(frame.y, x, weights).fit(cov_type="HC3", use_t=True) if robust else plain
 
@@ -104,6 +105,17 @@ def test_products_of_columns_with_large_offsets_keep_their_digits():
     result = stepsel.fit(pd.DataFrame({"a": a, "b": b, "y": y}), target="y", squares_of="a", interactions=True)
     rows = [[int(u), int(v), int(u) ** 2, int(u) * int(v)] for u, v in zip(a, b, strict=True)]
     assert result.coefficients.estimate.tolist() == approx(exact_least_squares(rows, y), rel=1e-10)
+
+
+def test_to_statsmodels_survives_a_large_offset(clean):
+    moved, expected = (
+        stepsel.fit(clean.assign(a=clean.a + 1e8), target="y").to_statsmodels(),
+        stepsel.fit(clean, target="y"),
+    )
+    np.testing.assert_allclose(
+        [moved.params[1:], moved.bse[1:]], expected.coefficients[["estimate", "std_error"]][1:].T, 1e-6
+    )
+    assert (moved.df_resid, "R-squared" in str(moved.summary())) == (24, True)
 
 
 def test_leverage_one_leaves_press_and_hc3_null_with_notes(clean, report, write):

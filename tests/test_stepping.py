@@ -117,8 +117,7 @@ def test_row_order_offsets_and_units_change_nothing(seed, direction, scale, offs
     assert changed["model"]["fit"]["parameters"] == plain["model"]["fit"]["parameters"]
     assert changed["model"]["fit"]["pred_r2"] == approx(plain["model"]["fit"]["pred_r2"], abs=1e-5)
     assert [s["r2"] for s in changed["steps"]] == approx([s["r2"] for s in plain["steps"]], abs=1e-6)
-    if products:  # with an exact dependency, rounding at such an offset may decide a tie
-        assert changed["model"]["terms"] == plain["model"]["terms"]
+    assert changed["model"]["terms"] == plain["model"]["terms"]
 
 
 def test_ties_go_to_file_order(clean):

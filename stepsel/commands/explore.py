@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stepsel.commands.outcome import Outcome, new_report
-from stepsel.data.candidates import choose_candidates, kind_of
+from stepsel.data.candidates import choose_candidates, kind_of, near_levels
 from stepsel.data.design import numeric_column
 from stepsel.data.read import read_table
 from stepsel.data.rows import account, complete_in, drop_constants, is_constant, keep_rows
@@ -43,7 +43,9 @@ def describe(data: Any, settings: Settings) -> Outcome:
     kept = rows.kept if settings.complete_rows else None
     report["columns"] = list(thread_map(lambda column: summarise(table, column, kept), columns))
     report["complete_rows"] = complete.used
-    for column in columns:
+    for column, summary in zip(columns, report["columns"], strict=True):
+        if summary["kind"] == "categorical" and (message := near_levels(table, column)):
+            report["notes"].append(note("near_levels", message))
         if column.fault is not None:
             report["notes"].append(note("bad_cell", f"{table.place(column.fault[0], column)}: {column.fault[1]}"))
     return Outcome(report)

@@ -57,13 +57,15 @@ class SavedModel:
         columns = tuple(tuple(Part(part["variable"], part["level"]) for part in column) for column in saved["columns"])
         self.coding = Coding(variable(saved["target"]), saved["weights"], variables, columns)
         for column in columns:
+            if len(column) not in (1, 2):
+                raise ValueError("a column has the wrong number of parts")
             for index, level in column:
                 levels = variables[index].levels
                 if index < 0 or level not in ((None,) if levels is None else range(len(levels))):
                     raise ValueError("a column refers to a level that is not there")
         self.mse, self.error_df = saved["mse"], saved["error_df"]
-        if self.mse < 0 or self.error_df < 1 or any(len(column) not in (1, 2) for column in columns):
-            raise ValueError("its error variance or columns are impossible")
+        if self.mse < 0 or self.error_df < 1 or self.coding.target.levels is not None:
+            raise ValueError("its target or error variance is impossible")
         size = len(columns) + 1
         constraints = np.array(saved["constraints"], dtype=float).reshape(len(saved["constraints"]), size)
         self.scorer = Scorer(np.array(saved["estimates"], dtype=float).reshape(size), constraints)

@@ -59,8 +59,8 @@ def choose_candidates(
     for column in candidates:
         if column.overflows:
             raise DataError(f"{column.name} has over {MOST_LEVELS:,} levels. Leave it out with --exclude.")
-        if column.is_text and not column.is_declared:
-            _refuse_near_levels(table, column)
+        if message := near_levels(table, column):
+            raise DataError(message)
     return candidates, ignored
 
 
@@ -80,14 +80,15 @@ def _reason_to_ignore(table: Table, column: Column, settings: Settings) -> str |
     return None
 
 
-def _refuse_near_levels(table: Table, column: Column) -> None:
-    """East, east and "east." are nearly always one level typed three ways, but AA and Aa may not be."""
+def near_levels(table: Table, column: Column) -> str | None:
+    """A message if two levels look like one typed two ways, as east, East and "east." do. AA and Aa may not be."""
     commonest: dict[str, int] = {}
-    for code in sorted(range(len(column.labels)), key=lambda code: -column.counts[code]):
+    for code in sorted(range(0 if column.is_declared else len(column.labels)), key=lambda code: -column.counts[code]):
         usual = commonest.setdefault(fold(column.labels[code]).rstrip("."), code)
         if usual != code:
-            raise DataError(
+            return (
                 f"{table.place(table.first_line(column, code), column)}: the levels {column.labels[code]!r} and "
                 f"{column.labels[usual]!r} differ only in case or punctuation. Spell them one way or, if they really "
                 f"are different levels, pass --categorical {column.name}."
             )
+    return None

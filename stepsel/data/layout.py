@@ -13,6 +13,8 @@ from stepsel.settings import Settings
 LONGEST_ROW = 16 << 20  # characters, and so also the longest field
 SEPARATORS = ("\t", ";", "|", ",", " ")  # the earlier one is less likely to be part of a value
 
+_YEAR = re.compile(r"(19|20)[0-9][0-9]")
+
 csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
 
 
@@ -67,17 +69,24 @@ class _Trial:
         return self.is_table, bool(self.numeric), fits
 
     def _is_data(self, fields: list[str]) -> bool:
-        if len(fields) != self.width or 2 * sum(map(bool, fields)) <= len(self.usual):
+        if 2 * sum(map(bool, fields)) <= len(self.usual):
             return False
-        cells = [fields[j] for j in self.numeric if fields[j] not in self._missing]
+        is_ragged = len(fields) != self.width
+        cells = [c for c in (fields if is_ragged else (fields[j] for j in self.numeric)) if c not in self._missing]
         numbers = [cell for cell in cells if numeral(cell)]
-        if len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers):
+        if len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers)):
             years = sorted(map(int, numbers))
             if years == list(range(years[0], years[0] + len(years))) and len(fields) > len(years):
                 return False  # a column for each year
+        if is_ragged:
+            return len(numbers) > max(1, len(self.numeric) // 2)
         if len(numbers) == len(cells):
             return bool(numbers)
         return 2 * len(numbers) > len(cells) and not all(cell.isdigit() for cell in numbers)
+
+    def _likeness_to_names(self, row: Record) -> float:
+        values = [cell for cell in row.fields if cell in self._missing or (numeral(cell) and not _YEAR.fullmatch(cell))]
+        return len(row.fields) - len(values) + 0.4 * sum(map(bool, values))
 
     def _find_header(self) -> Record | None:
         """The fullest row above the first row of data. Titles and notes fill fewer cells."""
@@ -85,7 +94,7 @@ class _Trial:
         above = [row for row in self.rows[:first_data] if not re.fullmatch(r"sep=.?", "".join(row.fields))]
         if self.separator == " " or self.width == 1:  # a title has no separators to tell it by, only its length
             above = [row for row in above if self.names(row) is not None] or above
-        fullest = max(above, key=lambda row: sum(map(bool, row.fields)), default=None)
+        fullest = max(above, key=self._likeness_to_names, default=None)
         if fullest is None or (sum(map(bool, fullest.fields)) < 2 < len(self.usual) and self.names(fullest)):
             return None
         return fullest

@@ -1,5 +1,6 @@
 """Fixing the rows once, and accounting for those that go."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def drop_constants(table: Table, columns: list[Column], rows: Rows, ignored: lis
 
 def account(table: Table, rows: Rows, ignored: list[Ignored]) -> Data:
     return {
-        "file": table.name,
+        "file": os.path.basename(table.name),  # a report is for sharing, and folders can be private
         "sha256": table.sha256,
         "reading": table.reading,
         "rows_read": table.rows,

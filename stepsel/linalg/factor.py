@@ -70,4 +70,6 @@ class Factor:
         self.scale[-1] = 1
         self.matrix: Floats = matrix / self.scale
         self.noise: Floats = noise / self.scale
+        # How far rounding in the input can move a sum of squares, as a share. Constant columns are all noise.
+        self.blur = float(self.noise[:-1].max(initial=0, where=self.noise[:-1] < 1e-4))
         self.sst = float(matrix[:, -1] @ matrix[:, -1])

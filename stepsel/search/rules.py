@@ -21,10 +21,10 @@ Choice: TypeAlias = Move | Literal["undo", "stop"] | None  # None: no move quali
 TIE = 1e-11  # scores this close, relative to their size, differ only by rounding
 
 
-def first_lowest(scores: Floats, floor: float = 1) -> int:
+def first_lowest(scores: Floats, floor: float = 1, tie: float = TIE) -> int:
     """The place of the lowest score; ties go to file order. Scores count as at least `floor` in size."""
     lowest = scores.item(scores.argmin())
-    return int((scores <= (lowest + TIE * (floor + abs(lowest)) if math.isfinite(lowest) else lowest)).argmax())
+    return int((scores <= (lowest + tie * (floor + abs(lowest)) if math.isfinite(lowest) else lowest)).argmax())
 
 
 class Rule(Protocol):
@@ -47,9 +47,10 @@ class ByPValue:
         self.next_level = math.inf
 
     def choose(self, search: "Search") -> Choice:
+        tie = TIE + search.fit.factor.blur
         if search.removes and len((moves := search.removals()).terms):
             log_p = self.log_p(moves)
-            worst = first_lowest(-log_p)
+            worst = first_lowest(-log_p, tie=tie)
             if log_p[worst] > self._log_sls:
                 self.next_level = min(self.next_level, log_p[worst])
                 return Move(moves, worst)
@@ -57,7 +58,7 @@ class ByPValue:
                 return Move(moves, worst)
         if search.enters and len((moves := search.entries()).terms):
             log_p = self.log_p(moves)
-            best = first_lowest(log_p)
+            best = first_lowest(log_p, tie=tie)
             if log_p[best] < self._log_sle:
                 return Move(moves, best)
             self.next_level = min(self.next_level, log_p[best])
@@ -86,7 +87,8 @@ class ByCriterion:
             if search.fit.aliased and not moves.df.all():  # a term with no rank leaves first
                 return Move(moves, int(moves.df.argmin()))
             scores = moves.sse * self._scale[moves.parameters] + self._shift[moves.parameters]
-            best = first_lowest(scores, floor=0)
+            change = moves.change.item(scores.argmin())  # only this part of the score differs between moves
+            best = first_lowest(scores, 0, TIE + search.fit.factor.blur * change / (search.fit.sse + change))
             if moves.action == "remove" and (search.is_too_large or self._scale[p] >= UNDEFINED):
                 return Move(moves, best)
             if scores[best] * (1 + TIE) < needed:

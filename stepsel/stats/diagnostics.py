@@ -1,4 +1,4 @@
-"""What statsmodels does for a final model: residual tests, robust standard errors and a fit of its own.
+"""What statsmodels does for a final model: residual tests, robust standard errors and a results object.
 
 statsmodels loses digits on columns with large offsets, so the first two hand it orthonormal ones with the same span.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.regression.linear_model import OLS, WLS
+from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults, RegressionResultsWrapper
 from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
@@ -131,7 +131,7 @@ def _influential(fit: Regression, rows: Residuals) -> list[InfluentialRow]:
 
 
 def as_statsmodels(fit: Regression, sample: Sample, robust: bool) -> Any:
-    """statsmodels' own fit, on the columns as the data has them."""
+    """The fit as a statsmodels results object, on the columns as the data has them."""
     batch, coding = sample.whole(), sample.coding
     names = np.array([INTERCEPT, *map(coding.name, range(len(coding.columns)))])[fit.estimable]
     index = pd.Index(batch.lines, name=sample.table.unit)
@@ -139,6 +139,15 @@ def as_statsmodels(fit: Regression, sample: Sample, robust: bool) -> Any:
     y = pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name)
     constant = fit.factor.intercept
     model = OLS(y, x, hasconst=constant) if batch.weights is None else WLS(y, x, batch.weights, hasconst=constant)
-    # Its default solver and rank test take a column with a large offset for a dependent one.
-    model.df_model, model.df_resid = fit.parameters - constant, fit.error_df
-    return model.fit(method="qr", cov_type="HC3" if robust else "nonrobust", use_t=True)
+    # Its solver takes a column with a large offset for a dependent one, so it is given the solution.
+    root = (fit.to_data_units(coding) @ fit.root)[fit.estimable]
+    model.pinv_wexog, model.normalized_cov_params = root @ (fit.root.T @ batch.weighted()[:-1]), root @ root.T
+    model.rank = fit.parameters
+    results = (OLSResults if batch.weights is None else RegressionResults)(
+        model,
+        fit.estimates(coding)[fit.estimable],
+        model.normalized_cov_params,
+        cov_type="HC3" if robust else "nonrobust",
+        use_t=True,
+    )
+    return RegressionResultsWrapper(results)
