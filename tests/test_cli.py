@@ -13,8 +13,7 @@ posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux devices a
 
 
 def modules_after(*arguments):
-    script = f"import stepsel
-from stepsel.cli.main import cli; import sys; cli({list(map(str, arguments))}, standalone_mode=False)"
+    script = f"from stepsel.cli.main import cli; import sys; cli({list(map(str, arguments))}, standalone_mode=False)"
     listing = subprocess.check_output([sys.executable, "-c", script + "; print(*sys.modules)"], text=True)
     return set(listing.splitlines()[-1].split())
 

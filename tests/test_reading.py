@@ -314,6 +314,16 @@ def test_formats_through_pandas(clean, tmp_path, write, extension):
         stepsel.describe(write(TEXT, f"fake.{extension}"))
 
 
+def test_a_labelled_code_does_not_turn_a_number_into_a_category(clean, tmp_path):
+    import pyreadstat
+
+    clean.loc[3, "a"] = 99
+    pyreadstat.write_sav(clean, path := tmp_path / "survey.sav", variable_value_labels={"a": {99: "refused"}})
+    with pytest.raises(stepsel.DataError, match="row 4, column a: 'refused'"):
+        stepsel.fit(path, target="y")
+    assert stepsel.fit(path, target="y", na_values="refused").report["data"]["rows_used"] == 29
+
+
 def test_sheets_and_their_rows(clean, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         clean.astype({"a": object}).replace({"a": {47.26: "lost"}}).to_excel(book, sheet_name="Draft", index=False)

@@ -152,6 +152,11 @@ def test_diagnostics_equal_statsmodels_at_any_offset(smsa, offset):
     assert result.report["diagnostics"]["condition_number"] == approx(np.linalg.cond(stats.zscore(smsa[terms])))
 
 
+def test_breusch_pagan_where_the_levels_make_up_the_constant(clean):
+    found = [stepsel.fit(clean, target="y", diagnostics=True, no_intercept=bare).diagnostics for bare in (False, True)]
+    assert found[1].p_value.tolist() == approx(found[0].p_value.tolist(), nan_ok=True)
+
+
 def test_describe_equals_pandas():
     frame, table = pd.read_csv(PENGUINS), stepsel.describe(PENGUINS).columns.set_index("column")
     expected = frame.describe().T

@@ -176,6 +176,11 @@ def test_above_2000_rows_only_the_most_influential_are_tried():
     assert "influential_rows_only" in result.notes.code.values
 
 
+def test_a_time_limit_in_the_folds_keeps_the_rest_of_the_report(report):
+    found = report("compare", HALD, "-t", "y", "--cv", "3", "--time-limit", "1e-9", status=4)
+    assert (found["models"][0]["name"], found["models"][0]["mspr"], "validation" in found) == ("full", None, False)
+
+
 def test_time_limit_reports_what_was_done(report):
     found = report("stability", HALD, "-t", "y", "--resamples", "10000000", "--time-limit", "0.3", status=4)
     assert found["stability"]["bootstraps"] < 10_000_000

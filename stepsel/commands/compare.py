@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stepsel.commands.outcome import Outcome, new_report
-from stepsel.commands.validator import Validator, validation_notes
+from stepsel.commands.validator import Validator
 from stepsel.data.design import build_design, model_lists
 from stepsel.data.read import read_table
 from stepsel.errors import DataError
@@ -37,27 +37,18 @@ def compare(data: Any, settings: Settings) -> Outcome:
         return _named(rows, settings, notes) if settings.models else _automatic(rows, settings, deadline, notes)
 
     def choose_again(rest: Problem) -> list[tuple[int, ...]]:
-        notes: list[Note] = []
-        found = choose(rest, notes)
-        if _was_cut_short(notes):
-            raise OutOfTime("Cross-validation met the time limit. Raise --time-limit, or name the models with --model.")
+        found = choose(rest, [])
+        if time.monotonic() > deadline and not settings.models:
+            raise OutOfTime
         if not found.keys() >= models.keys():
             raise DataError("A model cannot be fitted without this fold.")
         return [found[name] for name in models]
 
     models = choose(problem, report["notes"])
-    report["optimal"] = not _was_cut_short(report["notes"])
-    errors = [np.nan] * len(models)
-    if validator.is_asked and (report["optimal"] or settings.cv is None):
-        report["validation"], errors = validator.run(list(models.values()), choose_again)
-        report["validation"]["mspr"] = report["validation"]["r2"] = None  # each model has its own
-        report["notes"] += validation_notes(report["validation"])
+    report["optimal"] = not any(item["code"] == "not_optimal" for item in report["notes"])
+    errors = validator.add_to(report, list(models.values()), choose_again)
     _add_models(report, problem, models, errors)
     return Outcome(report)
-
-
-def _was_cut_short(notes: list[Note]) -> bool:
-    return any(item["code"] == "not_optimal" for item in notes)
 
 
 def _named(problem: Problem, settings: Settings, notes: list[Note]) -> Models:

@@ -26,7 +26,6 @@ def _offered(table: Table, settings: Settings) -> tuple[list[Column], set[int]]:
     """The columns that --predictors and --exclude leave, and those that were asked for by name."""
     named = set(table.names.get_all(settings.predictors, "--predictors"))
     excluded = table.names.get_all(settings.exclude, "--exclude")
-    table.names.get_all(settings.categorical, "--categorical")
     return [c for c in table.columns if c.index not in excluded and (not named or c.index in named)], named
 
 

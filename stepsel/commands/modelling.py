@@ -5,7 +5,7 @@ from typing import Any
 
 from stepsel.commands.final import add_model, blocked_notes, idle_notes
 from stepsel.commands.outcome import Outcome, new_report
-from stepsel.commands.validator import Validator, validation_notes
+from stepsel.commands.validator import Validator
 from stepsel.data.design import build_design
 from stepsel.data.read import read_table
 from stepsel.data.table import Table
@@ -40,15 +40,10 @@ class Modelling:
             message = "These p-values and intervals do not allow for the selection, so they flatter the model."
             report["notes"].append(note("after_selection", message))
 
-        if settings.cv is not None and not report.get("optimal", True):
-            report["notes"].append(note("no_validation", "Cross-validation was skipped, as the search was cut short."))
-        elif validator.is_asked:
-            again = for_repeats(settings)
-            section = validator.run([self.terms], lambda rest: [select(rest, again, self.deadline)])[0]
-            if settings.cv is None:
-                section["coefficients"] = validator.refit(self.terms, report["model"])
-            report["validation"] = section
-            report["notes"] += validation_notes(section)
+        if not report.get("optimal", True):  # if by Ctrl-C, nothing more is wanted either
+            self.deadline = time.monotonic()
+        again = for_repeats(settings)
+        validator.add_to(report, [self.terms], lambda rest: [select(rest, again, self.deadline)])
 
 
 def _add_steps(report: Report, problem: Problem, settings: Settings) -> tuple[tuple[int, ...], list[int]]:

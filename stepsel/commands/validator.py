@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from stepsel.data.coding import Coding
 from stepsel.data.design import Design
 from stepsel.data.read import read_for_model
 from stepsel.data.sample import Sample, scorable_rows
 from stepsel.errors import DataError
 from stepsel.linalg.factor import Factor, merge
-from stepsel.records import Model, Note, Refit, Validation, count_of, note
+from stepsel.records import Model, Note, Refit, Report, Validation, count_of, note
 from stepsel.search import validation
 from stepsel.search.problem import Problem, reduce_sample
+from stepsel.search.selection import OutOfTime
 from stepsel.settings import Settings
 from stepsel.stats.inference import coefficients
 from stepsel.stats.regression import Regression
@@ -26,7 +26,6 @@ class Validator:
 
     def __init__(self, design: Design, settings: Settings) -> None:
         self._settings = settings
-        self.is_asked = any(option is not None for option in (settings.validate, settings.holdout, settings.cv))
         sample = design.sample
         if settings.validate is not None:
             self._other = read_for_model(settings.validate, settings, sample.coding)
@@ -42,8 +41,25 @@ class Validator:
             self._parts = validation.reduce_folds(sample, self._folds)
             self.problem = Problem(design, merge(self._parts))
 
-    def run(self, models: Models, choose: Callable[[Problem], Models]) -> tuple[Validation, list[float]]:
-        """The first model's validation, and each one's MSPR. `choose` repeats how they were arrived at."""
+    def add_to(self, report: Report, models: Models, choose: Callable[[Problem], Models]) -> list[float]:
+        """Validate, if that was asked for, and return each model's MSPR. `choose` repeats how they were arrived at."""
+        if all(option is None for option in (self._settings.validate, self._settings.holdout, self._settings.cv)):
+            return [np.nan] * len(models)
+        try:
+            section, errors = self._run(models, choose)
+        except OutOfTime:
+            report["optimal"] = False
+            report["notes"].append(note("not_optimal", "Cross-validation did not finish in time. Raise --time-limit."))
+            return [np.nan] * len(models)
+        if "model" not in report:  # each of several models has its own
+            section["mspr"] = section["r2"] = None
+        elif self._settings.cv is None:
+            section["coefficients"] = self._refit(models[0], report["model"])
+        report["validation"] = section
+        report["notes"] += validation_notes(section)
+        return errors
+
+    def _run(self, models: Models, choose: Callable[[Problem], Models]) -> tuple[Validation, list[float]]:
         problem = self.problem
         if self._settings.cv is not None:
             errors, failed = validation.cross_validate(problem, self._folds, self._parts, choose, len(models))
@@ -57,7 +73,7 @@ class Validator:
             return summary("holdout", errors, sample.n), errors.mspr.tolist()
         return summary("file", errors, sample.table.rows), errors.mspr.tolist()
 
-    def refit(self, terms: Sequence[int], model: Model) -> list[Refit]:
+    def _refit(self, terms: Sequence[int], model: Model) -> list[Refit]:
         """The model's coefficients beside those of the same terms on the new rows, if these are enough."""
         design = self.problem.design
         columns = design.columns(terms)
@@ -79,7 +95,7 @@ class Validator:
     def _new_rows(self, columns: Sequence[int]) -> Sample:
         if self._settings.validate is None:
             return self._held.only(columns)
-        coding: Coding = self.problem.design.sample.coding.only(columns)
+        coding = self.problem.design.sample.coding.only(columns)
         return scorable_rows(coding, self._other)
 
 

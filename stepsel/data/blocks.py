@@ -59,6 +59,10 @@ class Source(Protocol):
     def digest(self) -> str: ...
 
 
+def column_names(source: Source) -> list[str]:
+    return [name or f"column {j + 1}" for j, name in enumerate(source.header)]
+
+
 class Store:
     """A list of matrices that moves to disk past a memory budget. The file has no name, so it cannot be left behind."""
 

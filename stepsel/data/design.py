@@ -9,15 +9,13 @@ from stepsel.arrays import Floats
 from stepsel.data.candidates import choose_candidates, counts_missing_as_level
 from stepsel.data.coding import MISSING_LEVEL, Coding, Variable, level_labels
 from stepsel.data.names import TermNames
-from stepsel.data.rows import Rows, account, drop_constants, is_constant, keep_rows
+from stepsel.data.rows import Rows, account, drop_constants, first_rows, is_constant, keep_rows
 from stepsel.data.sample import Sample, refuse_bad_weights, refuse_nonpositive
 from stepsel.data.table import Column, Table
 from stepsel.data.terms import Term, build_terms, pairs_among, refuse_too_wide
 from stepsel.errors import DataError, UsageError
 from stepsel.records import Data, Note, listed
 from stepsel.settings import Settings, flag
-
-_CENTRING_ROWS = 255
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,11 +139,11 @@ def build_design(table: Table, settings: Settings) -> Design:
         refuse_nonpositive(table, table.columns[j].name, rows.kept, "has no logarithm. Correct it, or drop --log.")
 
     intercept = not settings.no_intercept
-    first_rows = _first_rows(table, rows)
+    head = first_rows(table, rows.kept)
     logged = request.treated["log"]
-    first_rows[logged] = np.log(first_rows[logged])
+    head[logged] = np.log(head[logged])
     # A value from the data, unlike a mean, is subtracted exactly from its neighbours.
-    centres = np.sort(first_rows, axis=1)[:, first_rows.shape[1] // 2] * intercept
+    centres = np.sort(head, axis=1)[:, head.shape[1] // 2] * intercept
 
     def variable(column: Column) -> Variable:
         if column.is_text:
@@ -158,7 +156,7 @@ def build_design(table: Table, settings: Settings) -> Design:
     built = _squares_and_products(table, candidates, variables, rows, request, settings)
     terms, columns = build_terms(variables, built, intercept)
     coding = Coding(variable(target), weights.name if weights else None, variables, columns)
-    spreads = np.abs(first_rows - centres[:, None]).mean(axis=1)[[column.index for column in candidates]]
+    spreads = np.abs(head - centres[:, None]).mean(axis=1)[[column.index for column in candidates]]
     term_at = {tuple(candidates[v].index for v in key): i for i, key in enumerate(terms)}
     all_terms = tuple(terms.values())
     included = [term_at[key] for key in request.names.terms(settings.include, "--include")]
@@ -173,15 +171,6 @@ def build_design(table: Table, settings: Settings) -> Design:
         term_names=request.names,
         term_at=term_at,
     )
-
-
-def _first_rows(table: Table, rows: Rows) -> Floats:
-    parts, wanted = [], _CENTRING_ROWS
-    for block, mask in zip(table.blocks(), rows.kept, strict=True):
-        parts.append(block.values[:, np.flatnonzero(mask)[:wanted]])
-        if not (wanted := wanted - parts[-1].shape[1]):
-            break
-    return np.nan_to_num(np.concatenate(parts, axis=1), posinf=0.0)
 
 
 def _levels(table: Table, column: Column, rows: Rows) -> tuple[str, ...]:

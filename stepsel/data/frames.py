@@ -49,7 +49,8 @@ class Frames:
         self.header = [tidy(str(label)) for label in first.columns]
         types = list(first.dtypes)
         self.likely_text = {j for j, dtype in enumerate(types) if not _is_number(dtype)}
-        self.declared_text = {j for j, dtype in enumerate(types) if isinstance(dtype, pd.CategoricalDtype)}
+        # In a file, one labelled code, such as 99 for "refused", is enough to make pandas call a column categorical.
+        self.declared_text = {j for j, t in enumerate(types) if isinstance(t, pd.CategoricalDtype) and kind == "frame"}
 
     def blocks(self, text: Set[int]) -> Iterator[RawBlock]:
         done = 0
@@ -141,5 +142,9 @@ def _reading(file: File, kind: str) -> Iterator[None]:
             f"Reading {file.name} needs {package}. Install it with: {shlex.quote(sys.executable)} -m pip install "
             f"{package} (with uv: uv pip install --python {shlex.quote(sys.executable)} {package})"
         ) from error
+    except UnicodeError:
+        raise DataError(
+            f"The text in {file.name} is in another encoding. Name it with --encoding, such as cp1252."
+        ) from None
     except Exception as error:  # each reader has its own errors for a damaged file
         raise DataError(f"Cannot read {file.name} as {kind}: {error}") from error

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from stepsel.data.blocks import Source
+from stepsel.data.blocks import Source, column_names
 from stepsel.data.cells import MissingMarks, numeral
 from stepsel.data.coding import Coding
 from stepsel.data.delimited import Delimited
 from stepsel.data.files import File
-from stepsel.data.names import NameIndex
+from stepsel.data.names import NameIndex, TermNames
 from stepsel.data.scan import Scan
 from stepsel.data.table import Column, Table
 from stepsel.errors import DataError, UsageError
@@ -73,12 +73,23 @@ def _source(data: Any, settings: Settings, resources: ExitStack) -> Source:
 
 def read_table(data: Any, settings: Settings) -> Table:
     with open_source(data, settings) as source:
+        _refuse_unknown_names(source, settings)
         return scan_table(source, settings, settings.categorical)
+
+
+def _refuse_unknown_names(source: Source, settings: Settings) -> None:
+    """A misspelling should not have to wait for a large file to be read."""
+    names = TermNames(column_names(source), range(len(source.header)))
+    for key in ("target", "weights"):
+        if (name := getattr(settings, key)) is not None:
+            names.get(name, flag(key))
+    for key in ("predictors", "exclude", "include", "start", "categorical", "log", "squares_of", "interactions_of"):
+        names.terms(getattr(settings, key), flag(key))
 
 
 def scan_table(source: Source, settings: Settings, text: Sequence[str], numeric: Sequence[str] = ()) -> Table:
     """Type every column. The first rows give a guess; where the whole file proves it wrong, it is read again."""
-    names = NameIndex(name or f"column {j + 1}" for j, name in enumerate(source.header))
+    names = NameIndex(column_names(source))
     numbers = {j for name in numeric if (j := names.find(name)) is not None}
     declared = {j for name in names.split(text) if (j := names.find(name)) is not None} | source.declared_text
     declared -= numbers

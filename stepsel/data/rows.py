@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stepsel.arrays import Mask
+from stepsel.arrays import Floats, Mask
 from stepsel.data.candidates import counts_missing_as_level
 from stepsel.data.table import Column, Table
 from stepsel.errors import DataError
@@ -53,6 +53,16 @@ def keep_rows(table: Table, target: Column | None, others: Sequence[Column], set
     if lost > REFUSED_LOSS * possible and not settings.allow_row_loss:
         raise DataError(f"{message}, or accept the loss with --allow-row-loss.")
     return rows._replace(notes=[note("row_loss", f"{message}. A loss of over half needs --allow-row-loss.")])
+
+
+def first_rows(table: Table, kept: list[Mask]) -> Floats:
+    """The first kept rows, columns by rows: enough to find a centre and a spread."""
+    parts, wanted = [], 255
+    for block, mask in zip(table.blocks(), kept, strict=True):
+        parts.append(block.values[:, np.flatnonzero(mask)[:wanted]])
+        if not (wanted := wanted - parts[-1].shape[1]):
+            break
+    return np.nan_to_num(np.concatenate(parts, axis=1), posinf=0.0)
 
 
 def is_constant(table: Table, column: Column, rows: Rows) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 import numpy as np
 
 from stepsel.arrays import Floats, Ints
-from stepsel.data.blocks import Coded, RawBlock, Source, Store
+from stepsel.data.blocks import Coded, RawBlock, Source, Store, column_names
 from stepsel.data.cells import MissingMarks, numeral, tidy
 from stepsel.data.table import Column, Table
 from stepsel.data.totals import Sums, summary_note
@@ -21,8 +21,8 @@ class Scan:
     def __init__(self, source: Source, text: Set[int], missing: MissingMarks, may_end_in_totals: bool) -> None:
         self._decimal, self._missing = source.decimal, missing
         self.columns = [
-            Column(j, name or f"column {j + 1}", has_header=bool(name), is_text=j in text)
-            for j, name in enumerate(source.header)
+            Column(j, name, has_header=bool(source.header[j]), is_text=j in text)
+            for j, name in enumerate(column_names(source))
         ]
         width = len(self.columns)
         self.words = [0] * width  # cells of a numeric column that look like no number at all

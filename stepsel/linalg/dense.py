@@ -4,20 +4,34 @@ SciPy's LAPACK has what NumPy's lacks for large matrices, but a small job would 
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
 
-from stepsel.arrays import Floats
+from stepsel.arrays import Floats, Ints
 
 _LARGE = 150_000  # cells
 _STRIP_CELLS = 50_000  # fit the processor's cache
+_STACK_CELLS = 1 << 19
 _MILD_INFLATION = 100
 
 
 def householder(rows: Floats) -> Floats:
     """R of the QR decomposition of a matrix, or of each in a stack."""
     return cast(Floats, np.linalg.qr(rows, mode="r"))
+
+
+def by_length(lists: Sequence[Sequence[int]], height: int) -> Iterator[tuple[Ints, Ints]]:
+    """Lists of columns of one length at a time, with their places: as many as make a modest stack of matrices."""
+    grouped = defaultdict(list)
+    for place, columns in enumerate(lists):
+        grouped[len(columns)].append(place)
+    for length, places in grouped.items():
+        step = max(1, _STACK_CELLS // max(1, length * height))
+        for some in (places[start : start + step] for start in range(0, len(places), step)):
+            yield np.array(some), np.array([lists[place] for place in some])
 
 
 def triangle(rows: Floats) -> Floats:

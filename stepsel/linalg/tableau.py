@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stepsel.arrays import Floats, Ints, Mask
-from stepsel.linalg.dense import householder, inverted, reflect
+from stepsel.linalg.dense import by_length, householder, inverted, reflect
 
 _STALE_INVERSE = 1e7  # removing a column this inflated leaves too few digits in the inverse
 
@@ -106,6 +106,16 @@ class Tableau:
         result: Floats = self.data[: self.rank, -1].dot(inverse) ** 2 / np.add.reduce(inverse * inverse)
         return result
 
+    def block_gains(self, blocks: Sequence[Sequence[int]]) -> Floats:
+        """The fall in SSE if each block of columns alone were added; NaN where its rank needs a closer look."""
+        residuals = self.data[self.rank :]
+        gains, shortest = _projections(residuals, residuals[:, -1], blocks)
+        return np.where(shortest > 1e-3 + 1e3 * self.noise[:-1].max(), gains, np.nan)
+
+    def block_costs(self, blocks: Sequence[Sequence[int]]) -> Floats:
+        """The rise in SSE if each block of active columns alone were dropped."""
+        return _projections(self.inverse[: self.rank], self.data[: self.rank, -1], blocks)[0]
+
     def after_adding(self, columns: Sequence[int]) -> "Tableau":
         """A small tableau of what these columns would add, in which they are numbered from 0."""
         chosen = [*columns, -1]
@@ -117,6 +127,20 @@ class Tableau:
         lost = np.linalg.qr(self.inverse[: self.rank, columns])[0].T @ self.data[: self.rank, chosen]
         regained = Tableau(lost, self.residual_noise(chosen), range(len(standby)))
         return len(columns) - regained.rank, regained.sse
+
+
+def _projections(matrix: Floats, target: Floats, blocks: Sequence[Sequence[int]]) -> tuple[Floats, Floats]:
+    """For each block of columns, the target's sum of squares in its span, and the block's shortest pivot."""
+    sums, shortest = np.zeros(len(blocks)), np.zeros(len(blocks))
+    for places, columns in by_length(blocks, len(matrix)):
+        size = columns.shape[1]
+        if 0 < size <= len(matrix):
+            stack = np.empty((len(places), size + 1, len(matrix)))
+            stack[:, :size], stack[:, size] = matrix.T[columns], target
+            triangles = householder(stack.transpose(0, 2, 1))[:, :size]
+            sums[places] = (triangles[:, :, size] ** 2).sum(axis=1)
+            shortest[places] = np.abs(triangles.diagonal(axis1=1, axis2=2)).min(axis=1)
+    return sums, shortest
 
 
 def _leading(passed: Mask) -> int:

@@ -1,5 +1,6 @@
 """A fit whose columns move in groups. A group's degrees of freedom are the rank that it adds."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -15,9 +16,8 @@ class Groups:
     def __init__(self, columns: Sequence[range], parents: Sequence[tuple[int, ...]]) -> None:
         self.columns, self.parents = columns, parents
         self.first = np.array([group.start for group in columns])
-        self.single = np.array([len(group) == 1 for group in columns])
         self.ones = np.ones(len(columns), dtype=np.intp)
-        self.all_single = bool(self.single.all())
+        self.all_single = all(len(group) == 1 for group in columns)
         self.children = np.array([term for term, needed in enumerate(parents) if needed], dtype=np.intp)
         pairs = [(parents[child][0], parents[child][-1]) for child in self.children]
         self.parent_pairs = np.array(pairs, dtype=np.intp).reshape(-1, 2)
@@ -78,10 +78,10 @@ class TermFit:
         gains = self.tableau.entry_gains(groups.first[terms])
         df = (~np.isnan(gains)).astype(np.intp)
         if not groups.all_single or (with_parents and len(groups.children)):
-            for i, term in enumerate(terms.tolist()):
-                moving = [*(self.absent_parents(term) if with_parents else ()), term]
-                if len(moving) > 1 or not groups.single[term]:
-                    df[i], gains[i] = self._block_entry(moving)
+            moving = [[*(self.absent_parents(term) if with_parents else ()), term] for term in terms.tolist()]
+            blocks = {i: columns for i, each in enumerate(moving) if len(columns := groups.columns_of(each)) != 1}
+            for i, gain in zip(blocks, self.tableau.block_gains(list(blocks.values())).tolist(), strict=True):
+                df[i], gains[i] = self._block_entry(moving[i]) if math.isnan(gain) else (len(blocks[i]), gain)
         return df, gains
 
     def absent_parents(self, term: int) -> list[int]:
@@ -102,14 +102,14 @@ class TermFit:
         df = groups.ones[terms]
         if groups.all_single and not self.aliased:
             return df, self.tableau.removal_costs(terms)
-        plain = groups.single[terms]
+        entangled = set(self.aliased)
         if self.aliased:  # an aliased column can stand in for any column that it depends on
-            reliance = np.abs(self.tableau.coefficients(self.aliased)).max(axis=0)
-            reliance[self.aliased] = 1
-            plain &= reliance[groups.first[terms]] < 1e-13
+            entangled.update((np.abs(self.tableau.coefficients(self.aliased)) > 1e-13).nonzero()[1].tolist())
         costs = np.zeros(len(terms))
-        costs[plain] = self.tableau.removal_costs(groups.first[terms[plain]])
-        for i in np.flatnonzero(~plain):
+        blocks = {i: own for i, term in enumerate(terms.tolist()) if entangled.isdisjoint(own := groups.columns[term])}
+        df[list(blocks)] = [len(own) for own in blocks.values()]
+        costs[list(blocks)] = self.tableau.block_costs(list(blocks.values()))
+        for i in set(range(len(terms))).difference(blocks):
             own = groups.columns[terms[i]]
             active = [column for column in own if column not in self.aliased]
             standby = [column for column in self.aliased if column not in own]

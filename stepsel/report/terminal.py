@@ -97,12 +97,11 @@ class Drawing:
         if grid.is_dense:
             widths[1:] = [max(widths[1:], default=0)] * len(widths[1:])
         has_heat = grid.is_dense and any(cell.heat is not None for cell in columns[-1].cells)
-        gap = (
-            1
-            if grid.is_dense or sum(widths) + 2 * len(widths) - 2 > self._width >= sum(widths) + len(widths) - 1
-            else 2
-        )
-        parts = _split(columns, widths, grid.repeated, gap, self._width)
+        layouts = {gap: _split(columns, widths, grid.repeated, gap, self._width) for gap in (2, 1)[grid.is_dense :]}
+        fits_whole = sum(widths) + len(widths) - 1 <= self._width  # with the narrow gap
+        # The narrow gap is used only if it saves a split, or any wrapping.
+        gap = min(layouts, key=lambda g: (len(layouts[g]), fits_whole and sum(layouts[g][0].values()) < sum(widths)))
+        parts = layouts[gap]
         for i, part in enumerate(parts):
             if i:
                 yield []

@@ -9,7 +9,7 @@ import numpy as np
 
 from stepsel import progress
 from stepsel.arrays import Floats, Ints
-from stepsel.errors import DataError, UsageError
+from stepsel.errors import StepselError
 from stepsel.parallel import process_map
 from stepsel.search.problem import Problem, reduce_sample
 from stepsel.search.selection import OutOfTime, select
@@ -44,9 +44,7 @@ def resample(problem: Problem, settings: Settings, deadline: float) -> Resamples
         try:
             again = problem.on(reduce_sample(sample, _counts(sample.n, settings.seed, number, bootstrap)))
             terms = select(again, settings, deadline)
-        except OutOfTime:
-            raise
-        except (DataError, UsageError):
+        except StepselError:
             return None
         if not bootstrap:
             return Draw(terms, None)

@@ -3,13 +3,12 @@
 import math
 from dataclasses import replace
 
-from stepsel.errors import DataError
 from stepsel.search.problem import Problem
 from stepsel.search.stepping import Search
 from stepsel.settings import Settings
 
 
-class OutOfTime(DataError):
+class OutOfTime(Exception):
     """A repeated search met the deadline before it had a proven answer."""
 
 
@@ -29,5 +28,5 @@ def select(problem: Problem, settings: Settings, deadline: float = math.inf) -> 
 
     search = SubsetSearch(problem, settings, deadline)
     if not search.optimal:
-        raise OutOfTime("A repeat of the subset search met the time limit. Raise --time-limit or set --max-size.")
+        raise OutOfTime
     return search.winner(settings.criterion)

@@ -8,11 +8,10 @@ import numpy as np
 from stepsel import progress
 from stepsel.arrays import Floats, Ints
 from stepsel.data.sample import Batch, Sample
-from stepsel.errors import DataError, UsageError
+from stepsel.errors import StepselError, UsageError
 from stepsel.linalg.factor import Reduced, merge, reduce, without_each
 from stepsel.parallel import process_map
 from stepsel.search.problem import Problem
-from stepsel.search.selection import OutOfTime
 from stepsel.stats.regression import Regression, Scorer
 
 Value = TypeVar("Value")
@@ -102,9 +101,7 @@ def leaving_out_each(
     def attempt(reduced: Reduced) -> Value | None:
         try:
             return work(problem.on(reduced))
-        except OutOfTime:
-            raise
-        except (DataError, UsageError):
+        except StepselError:
             return None
 
     def of_run(run: range) -> list[Value | None]:

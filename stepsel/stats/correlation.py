@@ -6,6 +6,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Mask
 from stepsel.data.blocks import MEMORY_BUDGET, Store
+from stepsel.data.rows import first_rows
 from stepsel.data.table import Column, Table
 from stepsel.linalg.factor import Factor, Reduced, merge, reduce
 from stepsel.parallel import thread_map
@@ -15,15 +16,19 @@ _RANK_CELLS = 1 << 20
 
 
 def correlations(table: Table, columns: Sequence[Column], kept: list[Mask], method: str) -> Floats:
-    positions = [column.index for column in columns]
     if method == "spearman":
         blocks = _rank_blocks(table, columns, kept)
+        centres = np.full(len(columns), sum(map(np.count_nonzero, kept)) / 2)
     else:
-        blocks = (b.values[positions].compress(m, axis=1) for b, m in zip(table.blocks(), kept, strict=True))
-    centres = np.array([0.0 if method == "spearman" else column.low / 2 + column.high / 2 for column in columns])
+        positions = [column.index for column in columns]
+        pairs = zip(table.blocks(), kept, strict=True)
+        blocks = (b.values[positions] if mask.all() else b.values[positions][:, mask] for b, mask in pairs)
+        centres = first_rows(table, kept)[positions].mean(axis=1)
 
     def reduced(values: Floats) -> Reduced:
-        return reduce(np.vstack([np.ones(values.shape[1]), values - centres[:, None]]).T)
+        rows = np.ones((len(values) + 1, values.shape[1]))
+        np.subtract(values, centres[:, None], out=rows[1:])
+        return reduce(rows.T)
 
     matrix = Factor(merge(thread_map(reduced, blocks)), True, np.zeros(len(columns))).matrix
     unit = matrix / np.linalg.norm(matrix, axis=0)

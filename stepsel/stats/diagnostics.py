@@ -1,6 +1,6 @@
 """What statsmodels does for a final model: residual tests, robust standard errors and a results object.
 
-statsmodels loses digits on columns with large offsets, so the first two hand it orthonormal ones with the same span.
+The first two hand it orthonormal columns with the model's span, on which it loses no digits.
 """
 
 import warnings
@@ -16,6 +16,7 @@ from statsmodels.stats.stattools import durbin_watson, jarque_bera
 from stepsel.arrays import Floats
 from stepsel.data.sample import Sample
 from stepsel.errors import DataError
+from stepsel.linalg.tableau import Tableau
 from stepsel.records import Diagnostics, DiagnosticTest, InfluentialRow
 from stepsel.stats.inference import INTERCEPT
 from stepsel.stats.regression import Regression
@@ -44,7 +45,7 @@ def hc3_root(fit: Regression, sample: Sample) -> Floats | None:
     basis, target = _basis(fit, sample)
     if np.einsum("ij,ij->i", basis, basis).max() >= FULL_LEVERAGE:
         return None
-    variances, axes = np.linalg.eigh(OLS(target, basis, hasconst=False).fit().cov_HC3)
+    variances, axes = np.linalg.eigh(_orthonormal_fit(target, basis).cov_HC3)
     result: Floats = fit.root @ axes * np.sqrt(np.maximum(variances, 0) * (fit.sse > 0))
     return result
 
@@ -55,11 +56,14 @@ def diagnose(fit: Regression, sample: Sample, rows: Residuals) -> Diagnostics:
     weights = 1.0 if sample.coding.weights is None else np.concatenate(list(sample.map(lambda b: b.weighted()[0])))
 
     def breusch_pagan() -> Any:
-        columns = basis / np.reshape(weights, (-1, 1))
-        columns = columns[:, 1:] if fit.factor.intercept else columns
-        constant_spanned = np.linalg.matrix_rank(np.cov(columns.T).reshape(columns.shape[1], -1)) < columns.shape[1]
-        columns = columns[:, :-1] if constant_spanned else columns
-        return het_breuschpagan(e, np.column_stack([np.ones(len(e)), columns]))[:2]
+        columns = np.ones((len(e), 1 + fit.parameters - fit.factor.intercept))
+        columns[:, 1:] = basis[:, int(fit.factor.intercept) :] / np.reshape(weights, (-1, 1))
+        if not fit.factor.intercept:  # all the levels of a category may add up to the constant
+            tableau = Tableau(
+                np.column_stack([columns, e]), np.full(columns.shape[1] + 1, 1e-10), range(columns.shape[1])
+            )
+            columns = columns[:, tableau.active]
+        return het_breuschpagan(e, columns)[:2]
 
     def reset() -> Any:
         fitted = rows.fitted - rows.fitted.mean() * fit.factor.intercept
@@ -69,8 +73,8 @@ def diagnose(fit: Regression, sample: Sample, rows: Residuals) -> Diagnostics:
         directions = directions[:, lengths > 1e-9 * np.linalg.norm(np.broadcast_to(weights, len(e)))]
         if not 0 < directions.shape[1] < fit.error_df:
             return np.nan, np.nan
-        larger = OLS(e, np.column_stack([basis, directions]), hasconst=False).fit()
-        return larger.compare_f_test(OLS(e, basis, hasconst=False).fit())[:2]
+        larger = _orthonormal_fit(e, np.column_stack([basis, directions]))
+        return larger.compare_f_test(_orthonormal_fit(e, basis))[:2]
 
     has_slopes = fit.parameters > fit.factor.intercept
     tests = [
@@ -139,15 +143,19 @@ def as_statsmodels(fit: Regression, sample: Sample, robust: bool) -> Any:
     y = pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name)
     constant = fit.factor.intercept
     model = OLS(y, x, hasconst=constant) if batch.weights is None else WLS(y, x, batch.weights, hasconst=constant)
-    # Its solver takes a column with a large offset for a dependent one, so it is given the solution.
     root = (fit.to_data_units(coding) @ fit.root)[fit.estimable]
-    model.pinv_wexog, model.normalized_cov_params = root @ (fit.root.T @ batch.weighted()[:-1]), root @ root.T
-    model.rank = fit.parameters
-    results = (OLSResults if batch.weights is None else RegressionResults)(
-        model,
-        fit.estimates(coding)[fit.estimable],
-        model.normalized_cov_params,
-        cov_type="HC3" if robust else "nonrobust",
-        use_t=True,
+    pseudo_inverse = root @ (fit.root.T @ batch.weighted()[:-1])
+    return _solved(model, fit.estimates(coding)[fit.estimable], root, pseudo_inverse, "HC3" if robust else "nonrobust")
+
+
+def _orthonormal_fit(target: Floats, basis: Floats) -> Any:
+    return _solved(OLS(target, basis, hasconst=False), target @ basis, np.eye(basis.shape[1]), basis.T)
+
+
+def _solved(model: Any, estimates: Floats, root: Floats, pseudo_inverse: Floats, covariance: str = "nonrobust") -> Any:
+    """Results from a known solution. Its own solver is slow on many rows, and drops a column with a large offset."""
+    model.pinv_wexog, model.normalized_cov_params, model.rank = pseudo_inverse, root @ root.T, len(estimates)
+    kind = OLSResults if isinstance(model, OLS) else RegressionResults
+    return RegressionResultsWrapper(
+        kind(model, estimates, model.normalized_cov_params, cov_type=covariance, use_t=True)
     )
-    return RegressionResultsWrapper(results)

@@ -1,16 +1,26 @@
 """Tail areas of F and t."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from stepsel.arrays import Floats
 
 _SMALLEST = 1e-290  # below this the library's tail area loses digits, then underflows
 
 
+@cache
+def _special() -> Any:
+    """Importing it takes as long as all else in a small run, and describe and most errors never need it."""
+    from scipy import special
+
+    return special
+
+
 def f_tail(f: ArrayLike, df: ArrayLike, error_df: ArrayLike) -> Floats:
-    result: Floats = special.fdtrc(df, error_df, f)
+    result: Floats = _special().fdtrc(df, error_df, f)
     return result
 
 
@@ -32,14 +42,14 @@ def _log_far_tail(a: Floats, b: Floats, odds: Floats) -> Floats:
         even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
         odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
         fraction = 1 + odd / (1 + even / fraction)
-    result: Floats = -a * np.log1p(odds) - b * np.log1p(1 / odds) - np.log(a * fraction) - special.betaln(a, b)
+    result: Floats = -a * np.log1p(odds) - b * np.log1p(1 / odds) - np.log(a * fraction) - _special().betaln(a, b)
     return result
 
 
 def t_tails(t: ArrayLike, df: int) -> Floats:
-    result: Floats = 2 * special.stdtr(df, -np.abs(t))
+    result: Floats = 2 * _special().stdtr(df, -np.abs(t))
     return result
 
 
 def t_multiplier(confidence: float, df: int) -> float:
-    return -float(special.stdtrit(df, (1 - confidence) / 2))
+    return -float(_special().stdtrit(df, (1 - confidence) / 2))

@@ -1,6 +1,5 @@
 """The statistics that need the rows again: PRESS for many models at once, and one model's residuals."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,12 +7,11 @@ import numpy as np
 
 from stepsel.arrays import Floats, Ints
 from stepsel.data.sample import Batch, Sample
-from stepsel.linalg.dense import householder
+from stepsel.linalg.dense import by_length, householder
 from stepsel.linalg.factor import Factor
 from stepsel.stats.regression import Regression
 
 FULL_LEVERAGE = 1 - 1e-9
-_STACK_CELLS = 1 << 19
 
 
 class Residuals(NamedTuple):
@@ -50,16 +48,9 @@ def stacked_factors(
 
     Each model's columns must be independent. A stack is kept small enough to be applied to `rows` rows.
     """
-    by_size = defaultdict(list)
-    for place, model in enumerate(models):
-        by_size[len(model)].append(place)
     height, width = factor.matrix.shape
-    for size, places in by_size.items():
-        step = max(1, _STACK_CELLS // ((size + 1) * max(height, rows)))
-        for start in range(0, len(places), step):
-            some = places[start : start + step]
-            columns = np.array([[*models[place], width - 1] for place in some])
-            yield np.array(some), columns, householder(factor.matrix.T[columns].transpose(0, 2, 1))
+    for places, columns in by_length([[*model, width - 1] for model in models], max(height, rows)):
+        yield places, columns, householder(factor.matrix.T[columns].transpose(0, 2, 1))
 
 
 def press(factor: Factor, sample: Sample, models: Sequence[Sequence[int]]) -> Floats:

@@ -11,7 +11,7 @@ MOST_IN_HEAT_MAP, MOST_WITH_DECIMALS = 32, 10
 
 def columns(report: Report) -> Iterator[Block]:
     summaries, rows = report["columns"], report["data"]["rows_read"]
-    shown, rest = first_rows(summaries, "columns")
+    shown, rest = first_rows(summaries, "columns", 200)
     keys = "column kind count missing" + " bad" * any(row["bad"] for row in summaries) + " distinct"
     spreads = [Cell(_histogram(row), "accent") for row in summaries[: len(shown)]]
     yield Heading("Contents")

@@ -62,7 +62,7 @@ def steps(report: Report) -> Iterator[Block]:
         rows = [{"step": 0, "df": None, "f": None, "p_value": None, **report["start"]}, *shown]
         moves = Column("Term", True, [Cell("(start)", "muted"), *map(_move, shown)])
         tests = grid(shown, f"{df_if_needed(shown)} f p_value").columns
-        fits = ["r2", "adj_r2", "cp", "aicc" if criterion == "aicc" else "aic", "sbc"]
+        fits = ["r2", "adj_r2", "cp", criterion if criterion in ("aicc", "sbc") else "aic"]
         yield Grid(
             [
                 column("step", rows),
@@ -178,7 +178,10 @@ def comparison(report: Report) -> Iterator[Block]:
     yield Text("▲ marks the winner.", "muted")
     yield Figure("comparison")
     if "validation" in report:
-        yield Heading(f"Error on {count_of(report['validation']['n'], 'new row')}")
+        rows = count_of(report["validation"]["n"], "row")
+        yield Heading(
+            f"Cross-validation on {rows}" if report["validation"]["kind"] == "cv" else f"Validation on {rows}"
+        )
         wins = [model["name"] in report["winners"].get("mspr", []) for model in report["models"]]
         winner = Column("", True, [Cell("▲" * won, "good") for won in wins])
         yield Grid([column("name", report["models"], "Model"), column("mspr", report["models"]), winner])

@@ -1,0 +1,85 @@
+"""Runs the manual's examples and regenerates its generated parts: python tests/manual.py
+
+A `console` block holds commands, each after "$ ", and their output. In it, a line "..." stands for any lines.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from support import ROOT, SAMPLES
+
+from stepsel.cli.main import COMMANDS
+from stepsel.cli.options import GROUPS, options_of
+from stepsel.settings import flag
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CONSOLE = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
+EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+REFERENCE = re.compile(r"(?<=<!-- generated: make docs -->\n).*(?=<!-- end -->)", re.DOTALL)
+ORDER = [flag(key) for options in GROUPS.values() for key in options]
+FAMILIES = {
+    "all": set(COMMANDS),
+    "all but predict": set(COMMANDS) - {"predict"},
+    "modelling": set(COMMANDS) - {"describe", "corr", "predict", "check"},
+    "stepping": {"backward", "forward", "stepwise"},
+}
+
+
+def workspace(folder):
+    shutil.copytree(SAMPLES, Path(folder) / "sample_data")
+    return folder
+
+
+def output_of(command, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "COLUMNS": "80", "PYTHONUTF8": "1", "FORCE_COLOR": ""}
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    return subprocess.run(["bash", "-c", command], cwd=folder, env=environment, **options).stdout
+
+
+def matches(shown, output):
+    """Digits past the tenth may differ between processors."""
+    shown, output = (re.sub(r"(\.\d{8})\d+", r"\1", text) for text in (shown, output))
+    return re.fullmatch("(?s:.*)".join(map(re.escape, shown.split("...\n"))), output) is not None
+
+
+def reference():
+    """A table of options for each heading of the help."""
+    groups = {}
+    for command in ("stepwise", *COMMANDS):
+        for heading, option in options_of(command):
+            heading = {"Columns": "Model", "Ranking": "Search", "Intervals": "Trust"}.get(heading, heading)
+            usage = " ".join(filter(None, [", ".join(option.opts), option.metavar])).replace("|", r"\|")
+            groups.setdefault(heading, {}).setdefault((usage, option.help), set()).add(command)
+    lines = []
+    for heading, options in groups.items():
+        lines += ["", f"### {heading}", "", "| Option | Meaning | Commands |", "| --- | --- | --- |"]
+        for (usage, meaning), commands in sorted(
+            options.items(), key=lambda item: ORDER.index(item[0][0].split(", ")[-1].split()[0])
+        ):
+            family = next((name for name, members in FAMILIES.items() if members <= commands), None)
+            rest = [command for command in COMMANDS if command in commands - FAMILIES.get(family, set())]
+            lines.append(f"| `{usage}` | {meaning} | {', '.join(filter(None, [family, *rest]))} |")
+    return "\n".join(lines) + "\n\n"
+
+
+def refresh(page, folder):
+    def example(found):
+        output = output_of(found[1], folder)
+        if "...\n" in found[2] and not matches(found[2], output):
+            print(f"{page.name}: shorten the new output of `{found[1]}` by hand")
+        return found[0] if matches(found[2], output) else f"$ {found[1]}\n{output}"
+
+    text = CONSOLE.sub(lambda block: EXAMPLE.sub(example, block[0]), page.read_text())
+    page.write_text(REFERENCE.sub(lambda _: reference(), text))
+
+
+if __name__ == "__main__":
+    for each in PAGES:
+        with tempfile.TemporaryDirectory() as scratch:
+            refresh(each, workspace(scratch))
