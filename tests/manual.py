@@ -37,7 +37,9 @@ def workspace(folder):
 
 def output_of(command, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "COLUMNS": "80", "PYTHONUTF8": "1", "FORCE_COLOR": ""}
+    environment = os.environ | {"PATH": path, "COLUMNS": "80", "PYTHONUTF8": "1"}
+    for name in ("FORCE_COLOR", "GITHUB_STEP_SUMMARY"):
+        environment.pop(name, None)
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     return subprocess.run(["bash", "-c", command], cwd=folder, env=environment, **options).stdout
 

@@ -88,9 +88,7 @@ def test_predict_reads_any_dialect_and_writes_plain_csv(run, write, saved, clean
     expected = sm.OLS(clean.y, design(clean, ["a", "b", "group"])).fit().fittedvalues
     np.testing.assert_allclose(scored[["a", "prediction"]][:30].T, [clean.a, expected])
     assert scored.reason[30] == "totals row"
-    np.testing.assert_allclose(
-        stepsel.predict(saved, write(text))[["a", "prediction"]], scored[["a", "prediction"]].mask(lambda f: f > 1000)
-    )
+    np.testing.assert_allclose(stepsel.predict(saved, write(text))[["a", "prediction"]], scored[["a", "prediction"]])
     assert run("predict", saved, write("a,b,group\n")).stdout == "a,b,group,prediction,reason\n"
     assert run("predict", saved, write("a,b,group,prediction\n1,2,east,3\n")).stdout.startswith(
         "a,b,group,prediction,prediction_new,"

@@ -122,12 +122,14 @@ def test_leverage_one_leaves_press_and_hc3_null_with_notes(clean, report, write)
     clean.loc[3, "group"] = "south"
     found = report("fit", write(clean), "-t", "y", "--robust", "hc3", "--diagnostics")
     assert found["model"]["fit"]["press"] is found["model"]["coefficients"][1]["std_error"] is None
-    assert found["diagnostics"]["influential_rows"][0] | {"residual": 0, "leverage": 1} == {
+    assert found["diagnostics"]["influential_rows"][-1] | {"leverage": 1} == {
         "line": 5, "residual": 0, "studentized": None, "leverage": 1, "cooks_d": None,
     }  # fmt: skip
     notes = {note["code"]: note["message"] for note in found["notes"]}
     assert "line 5" in notes["leverage_one"]
     assert "robust_undefined" in notes
+    assert "group = south (1)" in notes["rare_levels"]
+    assert found["diagnostics"]["influential_rows"][0]["cooks_d"] > 0
 
 
 @pytest.mark.parametrize("offset", [0, 1e8])

@@ -148,7 +148,7 @@ def test_failed_resamples_and_rare_levels_are_reported(clean):
     assert "20 half-samples" in few.notes.set_index("code").message["failed_resamples"]
     clean.loc[4, "group"] = "south"
     rare = stepsel.stability(clean, target="y", resamples=40)
-    assert "group[south]" in rare.notes.set_index("code").message["rare_levels"]
+    assert "group[south]" in rare.notes.set_index("code").message["rare_in_resamples"]
 
 
 def test_the_verdict_follows_the_evidence(clean, smsa):

@@ -49,7 +49,13 @@ def check(saved: SavedModel, data: Any, settings: Settings) -> Outcome:
     }
     if report["check"]["same_data"]:
         notes.append(note("same_data", "This is the very file that the model was fitted on, so MSPR flatters it."))
-    report["notes"] += [*notes, *validation_notes(scored)]
+    then = saved.report["model"]["fit"]["n"]
+    if "model" in report and 2 * report["model"]["fit"]["n"] < then:
+        message = f"The saved selection had {then:,} rows. With under half as many, expect other terms: judge by MSPR."
+        notes.append(note("few_rows", message))
+    # The repeated selection is only there to be compared, so of its notes those on the data are enough.
+    kept = [item for item in report["notes"] if item["code"] in ("totals_row", "row_loss", "not_optimal")]
+    report["notes"] = [*kept, *notes, *validation_notes(scored, saved.mse)]
     return Outcome(report, fitted)
 
 

@@ -18,6 +18,7 @@ from stepsel.stats.inference import anova, coefficients
 from stepsel.stats.residuals import FULL_LEVERAGE, press, residuals
 
 HIGH_VIF = 10
+RARE_LEVEL = 2  # rows
 
 
 def add_model(report: Report, problem: Problem, terms: Sequence[int], settings: Settings) -> Fitted:
@@ -44,6 +45,12 @@ def add_model(report: Report, problem: Problem, terms: Sequence[int], settings: 
     report["excluded"] = _entry_tests(problem, fit)
     notes += _model_notes(report["model"], fitted)
     notes += _candidate_notes(problem)
+    needed = {variable.column for variable in (*coding.variables, coding.target)} | {coding.weights}
+    unused = {name: count for name, count in report["data"]["missing"].items() if name not in needed}
+    if any(item["code"] == "row_loss" for item in notes) and sum(unused.values()) > report["data"]["rows_dropped"] / 2:
+        costly = listed(sorted(unused, key=lambda name: -unused[name]), 4)
+        message = f"The model does not use {costly}. To regain the rows that this cost, run again with --exclude."
+        notes.append(note("rows_lost_to_unused", message))
     if settings.diagnostics:
         from stepsel.stats.diagnostics import diagnose
 
@@ -123,6 +130,16 @@ def _model_notes(model: Model, fitted: Fitted) -> list[Note]:
         if any(len(column) > 1 for column in fitted.sample.coding.columns):
             message += " That is usual for squares and products, and does not harm predictions."
         notes.append(note("high_vif", message))
+    rare = [
+        f"{variable.column} = {level} ({count}{', the base' * (i == 0)})"
+        for variable in fitted.sample.coding.variables
+        if variable.levels is not None
+        for i, (level, count) in enumerate(zip(variable.levels, fitted.sample.level_counts(variable), strict=True))
+        if count <= RARE_LEVEL
+    ]
+    if rare:
+        message = f"These levels have too few rows for a sound estimate or prediction: {listed(rare, 12)}."
+        notes.append(note("rare_levels", f"{message} Merge each with a like level, or exclude its column."))
     if np.isnan(model["fit"]["press"] or 0.0):
         rows = residuals(*fitted)
         lines = listed([str(line) for line in rows.lines[rows.leverages >= min(FULL_LEVERAGE, rows.leverages.max())]])

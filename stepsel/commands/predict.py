@@ -50,10 +50,14 @@ class Predictions:
     def blocks(self) -> Iterator[Scores]:
         step = max(1, _BATCH_CELLS // (len(self._model.coding.columns) + 1))
         for block in self.table.blocks():
-            parts = [self._score(block.values[:, i : i + step]) for i in range(0, len(block.lines), step)]
+            is_total = np.isin(block.lines, self.table.summary_lines)
+            parts = [
+                self._score(block.values[:, i : i + step], is_total[i : i + step])
+                for i in range(0, len(is_total), step)
+            ]
             yield Scores(np.hstack([part.values for part in parts]), [r for part in parts for r in part.reasons])
 
-    def _score(self, block: Floats) -> Scores:
+    def _score(self, block: Floats, is_total: Mask) -> Scores:
         model = self._model
         with np.errstate(all="ignore"):
             rows = self._encoder.matrix(block, with_target=False)
@@ -65,6 +69,7 @@ class Predictions:
                 values += [values[0] - self._t * np.sqrt(variance), values[0] + self._t * np.sqrt(variance)]
             scores = np.array([*np.exp(values), *values] if model.coding.target.log else values)
             problems = [
+                (is_total, "totals row"),
                 *self._problems(block),
                 (~model.scorer.can_score(rows), "a combination of values that the model was not fitted on"),
                 (~np.isfinite(scores).all(axis=0), "too large to compute"),
@@ -86,15 +91,8 @@ class Predictions:
             yield ~((weights > 0) & np.isfinite(weights)), f"no positive weight in {self._weights.name}"
 
     def beside_input(self, text: set[int]) -> Iterator[tuple[RawBlock, Scores]]:
-        """The input's blocks again, with these columns as text. Only a totals row has no score of its own."""
-        scores = self.blocks()
-        for block in self._source.blocks(text):
-            found = next(scores, Scores(np.zeros((len(self.names) - 1, 0)), []))
-            if len(found.reasons) < len(block.lines):
-                found = Scores(
-                    np.pad(found.values, ((0, 0), (0, 1)), constant_values=np.nan), [*found.reasons, "totals row"]
-                )
-            yield block, found
+        """The input's blocks again, with these columns as text."""
+        return zip(self._source.blocks(text), self.blocks(), strict=True)
 
 
 def _settings(model: SavedModel, settings: Settings) -> Settings:

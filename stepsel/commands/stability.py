@@ -121,7 +121,7 @@ def _notes(section: Stability, problem: Problem, bootstraps: list[Draw], failed_
         name = problem.design.sample.coding.name
         if rare := [f"{name(j)} ({gaps[j]:,})" for j in np.flatnonzero(gaps).tolist()]:
             message = f"Some bootstraps lacked the rows to estimate {listed(rare)}, and are left out of those spreads."
-            notes.append(note("rare_levels", message))
+            notes.append(note("rare_in_resamples", message))
     if rows_to_try(problem.factor.n) < problem.factor.n:
         message = f"Only the {rows_to_try(problem.factor.n)} most influential rows were tried as deciding rows."
         notes.append(note("influential_rows_only", message))

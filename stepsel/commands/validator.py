@@ -56,7 +56,7 @@ class Validator:
         elif self._settings.cv is None:
             section["coefficients"] = self._refit(models[0], report["model"])
         report["validation"] = section
-        report["notes"] += validation_notes(section)
+        report["notes"] += validation_notes(section, report["model"]["predictor"]["mse"] if "model" in report else 0)
         return errors
 
     def _run(self, models: Models, choose: Callable[[Problem], Models]) -> tuple[Validation, list[float]]:
@@ -103,8 +103,11 @@ def summary(kind: str, errors: validation.Errors, offered: int) -> Validation:
     return {"kind": kind, "n": errors.n, "n_unscored": offered - errors.n, "mspr": errors.mspr[0], "r2": errors.r2[0]}  # type: ignore[typeddict-item]
 
 
-def validation_notes(section: Validation) -> list[Note]:
+def validation_notes(section: Validation, mse: float) -> list[Note]:
     notes = []
+    if mse and (ratio := (section["mspr"] or 0) / mse) > 1.5:
+        message = f"The squared error on new rows is {ratio:.1f} times that when fitted, so intervals are too narrow."
+        notes.append(note("worse_on_new_rows", message))
     if section["n_unscored"]:
         message = (
             f"MSPR leaves out {count_of(section['n_unscored'], 'row')} that could not be scored: for a missing value, "

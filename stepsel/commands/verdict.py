@@ -1,6 +1,6 @@
 """A stability analysis in plain words."""
 
-from stepsel.records import Stability, count_of, listed
+from stepsel.records import Stability, listed
 
 FIRM, DOUBTFUL, RIVAL = 0.85, 0.6, 0.4  # shares of the bootstraps that select a term
 
@@ -26,15 +26,15 @@ def verdict(section: Stability, forced: list[str]) -> str:
     sentences = [opening, f"When the rows were drawn again at random, this very model came back {often} of the time."]
     for terms, sentence in (
         (firm, "{} came back nearly every time."),
-        (likely, "{} came back more often than not."),
-        (doubtful, "{} may be here by luck."),
+        (likely, "{} came back most of the time."),
+        (doubtful, "{} often dropped out, and may be here by luck."),
         (rivals, "{}, left out here, often got in."),
     ):
         if terms:
             sentences.append(sentence.format(listed(terms)))
     if section["deciding_rows"]:
         count = len(section["deciding_rows"])
-        sentences.append(f"Leaving out {'any one of ' * (count > 1)}{count_of(count, 'row')} changes the model.")
+        sentences.append(f"Of the {section['rows_tried']:,} rows tried, {count:,} can change the model alone.")
     elif section["rows_tried"]:
         sentences.append("No single row that was tried changes the model.")
     return " ".join(sentences)

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, Protocol
 
 import numpy as np
 
-from stepsel.arrays import Floats, Ints
+from stepsel.arrays import Floats, Ints, Mask
 from stepsel.errors import DataError
 from stepsel.records import Reading
 
@@ -30,7 +30,7 @@ class RawBlock(NamedTuple):
     columns: list[Floats | Coded]
     written: tuple[bytes, str] | None = None  # the same rows as delimited text, and its separator
 
-    def part(self, rows: slice) -> "RawBlock":
+    def part(self, rows: slice | Mask) -> "RawBlock":
         columns = [Coded(c.codes[rows], c.labels) if isinstance(c, Coded) else c[rows] for c in self.columns]
         return RawBlock(self.lines[rows], columns)
 

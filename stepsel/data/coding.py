@@ -95,7 +95,7 @@ class Encoder:
         self.sources = [self.column(variable.column) for variable in coding.variables]
         for variable, column in zip(coding.variables, self.sources, strict=True):
             if variable.levels is not None:
-                self._levels[variable.column] = np.array(list(self._positions(variable, column)))
+                self._levels[variable.column] = np.array(list(self._lookup(variable, column)))
 
     def column(self, name: str) -> Column:
         index = self.table.names.find(name)
@@ -104,7 +104,7 @@ class Encoder:
             raise DataError(f"{self.table.name} has no column {name!r}, which the model needs. {hint}")
         return self.table.columns[index]
 
-    def _positions(self, variable: Variable, column: Column) -> Iterator[float]:
+    def _lookup(self, variable: Variable, column: Column) -> Iterator[float]:
         """Each code's place among the variable's levels, then that of a missing cell. Infinity marks a new level."""
         levels = {level: float(i) for i, level in enumerate(variable.levels or ())}
         numbered = all(number_label(level, ".") == level for level in levels if level != MISSING_LEVEL)
@@ -116,11 +116,14 @@ class Encoder:
         """Centred numbers or level positions; not finite where the cell cannot be used."""
         raw: Floats = block[self.column(variable.column).index]
         if variable.levels is not None:
-            return self._levels[variable.column][np.nan_to_num(raw, nan=-1).astype(np.intp)]
+            return self.positions(variable, raw)
         if variable.log:
             with np.errstate(all="ignore"):
                 raw = np.log(raw)
         return raw - variable.centre
+
+    def positions(self, variable: Variable, codes: Floats) -> Floats:
+        return self._levels[variable.column][np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
     def matrix(self, block: Floats, with_target: bool = True) -> Floats:
         """The constant, the design columns and the target, each as a row."""

@@ -15,6 +15,7 @@ from stepsel.data.names import NameIndex, TermNames
 from stepsel.data.scan import Scan
 from stepsel.data.table import Column, Table
 from stepsel.errors import DataError, UsageError
+from stepsel.records import listed, note
 from stepsel.settings import Settings, flag
 
 FORMATS = {
@@ -94,22 +95,34 @@ def scan_table(source: Source, settings: Settings, text: Sequence[str], numeric:
     declared = {j for name in names.split(text) if (j := names.find(name)) is not None} | source.declared_text
     declared -= numbers
     missing = MissingMarks(settings.na_values)
-    may_end_in_totals = source.reading["format"] in ("text", "xlsx")
 
     as_text = (source.likely_text | declared) - numbers
-    scan = Scan(source, as_text, missing, may_end_in_totals)
+    scan = Scan(source, as_text, missing)
     wordy = {j for j, words in enumerate(scan.words) if 2 * words > scan.table.rows - scan.columns[j].missing} - numbers
     if wordy:
         as_text |= wordy
-        del scan
-        scan = Scan(source, as_text, missing, may_end_in_totals)
+        del scan  # before the next one takes as much memory
+        scan = Scan(source, as_text, missing)
     if misread := {j for j in as_text - declared if _holds_numbers(scan.columns[j])}:
+        as_text -= misread
         del scan
-        scan = Scan(source, as_text - misread, missing, may_end_in_totals)
+        scan = Scan(source, as_text, missing)
+    if not scan.table.rows and settings.command != "predict":
+        raise DataError(f"{source.name} has a header but no rows.")
 
+    totals = scan.summaries().lines() if scan.table.rows else []
+    if settings.command == "predict":
+        scan.table.summary_lines = totals
+    else:
+        if totals:
+            del scan
+            scan = Scan(source, as_text, missing, totals)
+            where = f"{source.unit}{'s' * (len(totals) > 1)} {listed(list(map(str, totals)))}"
+            scan.table.notes.append(
+                note("totals_row", f"Left out as totals of the other rows, or notes below them: {where}.")
+            )
+        scan.summaries(ignoring=declared).refuse_stray_totals()
     table = scan.table
-    if not table.rows and settings.command != "predict":
-        raise DataError(f"{table.name} has a header but no rows.")
     for j in declared:
         table.columns[j].is_declared = True
     table.sha256 = source.digest()

@@ -42,7 +42,8 @@ def keep_rows(table: Table, target: Column | None, others: Sequence[Column], set
     if lost <= WARNING_LOSS * possible:
         return rows
     costliest = sorted((column for column in costly if column.missing), key=lambda column: -column.missing)
-    as_level = "" if settings.command == "corr" else ", keep categorical ones with --missing-as-level"
+    as_level = ", or keep categorical ones with --missing-as-level"
+    as_level *= settings.command != "corr" and not settings.missing_as_level
     message = (
         f"Missing values cost {lost:,} of {possible:,} rows ({lost / possible:.0%}), most in "
         f"{listed([f'{column.name} ({column.missing:,})' for column in costliest], 6)}. Leave such columns out with "
@@ -51,7 +52,7 @@ def keep_rows(table: Table, target: Column | None, others: Sequence[Column], set
     if lost == possible:
         raise DataError(f"{message}. No row is left, so --allow-row-loss cannot help.")
     if lost > REFUSED_LOSS * possible and not settings.allow_row_loss:
-        raise DataError(f"{message}, or accept the loss with --allow-row-loss.")
+        raise DataError(f"{message}. To accept the loss, pass --allow-row-loss.")
     return rows._replace(notes=[note("row_loss", f"{message}. A loss of over half needs --allow-row-loss.")])
 
 

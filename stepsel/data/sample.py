@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from stepsel.arrays import Floats, Ints, Mask
-from stepsel.data.coding import Coding, Encoder
+from stepsel.data.coding import Coding, Encoder, Variable
 from stepsel.data.table import Table
 from stepsel.errors import DataError
 from stepsel.parallel import thread_map
@@ -48,6 +48,11 @@ class Sample:
         if self.n * (len(self.coding.columns) + 2) <= CACHED_CELLS:
             return thread_map(work, self._batches)
         return thread_map(lambda piece: work(self._batch(*piece)), self._pieces())
+
+    def level_counts(self, variable: Variable) -> Ints:
+        column = self._encoder.column(variable.column)
+        positions = self._encoder.positions(variable, self.table.values(column, self.kept))
+        return np.bincount(positions.astype(np.intp), minlength=len(variable.levels or ()))
 
     def whole(self) -> Batch:
         batches = list(self.map(lambda batch: batch))

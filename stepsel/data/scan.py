@@ -1,7 +1,8 @@
 """One pass over a source: typing its blocks, and counting what each column holds."""
 
 import math
-from collections.abc import Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 
@@ -9,16 +10,16 @@ from stepsel.arrays import Floats, Ints
 from stepsel.data.blocks import Coded, RawBlock, Source, Store, column_names
 from stepsel.data.cells import MissingMarks, numeral, tidy
 from stepsel.data.table import Column, Table
-from stepsel.data.totals import Sums, summary_note
-from stepsel.records import Note
+from stepsel.data.totals import Summaries, Sums, is_summary_label
 
+_MOST_WITNESSES = 100
 LARGEST = 1e100  # beyond this, sums of squares could overflow
 
 
 class Scan:
-    """Reads `source` with the columns in `text` as text and the rest as numbers."""
+    """Reads `source`, less the lines in `skipped`, with the columns in `text` as text and the rest as numbers."""
 
-    def __init__(self, source: Source, text: Set[int], missing: MissingMarks, may_end_in_totals: bool) -> None:
+    def __init__(self, source: Source, text: Set[int], missing: MissingMarks, skipped: Sequence[int] = ()) -> None:
         self._decimal, self._missing = source.decimal, missing
         self.columns = [
             Column(j, name, has_header=bool(source.header[j]), is_text=j in text)
@@ -26,36 +27,22 @@ class Scan:
         ]
         width = len(self.columns)
         self.words = [0] * width  # cells of a numeric column that look like no number at all
-        self._codes: list[dict[str, int]] = [{} for _ in range(width)]
-        self._units: dict[int, str] = {}
-        self._absent = np.zeros(width, dtype=np.int64)
+        self._summary_labels: dict[int, dict[int, str]] = defaultdict(dict)  # by column, then line
         self._sums = Sums(width)
+        self._codes: list[dict[str, int]] = [{} for _ in range(width)]
+        self._seen: Counter[str] = Counter()
+        self._units: dict[int, str] = {}
         self.table = Table(source.name, source.unit, source.decimal, source.reading, self.columns, [], Store(), [])
-
-        last = None
         for block in source.blocks(text):
-            if last is not None:
-                self._add(last)
-            last = block
-        if last is not None:
-            if may_end_in_totals and (found := self._totals_note(last)):
-                self.table.notes.append(found)
-                last = last.part(slice(-1))
-            self._add(last)
+            self._add(block.part(~np.isin(block.lines, skipped)) if skipped else block)
         for j, column in enumerate(self.columns):
-            column.missing = int(self._absent[j])
+            column.missing = self.table.rows - int(self._sums.count[j])
             column.low, column.high = float(self._sums.low[j]), float(self._sums.high[j])
 
-    def _totals_note(self, block: RawBlock) -> Note | None:
-        labels = [tidy(c.labels[c.codes[-1]]) for c in block.columns if isinstance(c, Coded)]
-        numeric = [column.index for column in self.columns if not column.is_text]
-        values = np.full((len(self.columns), len(block.lines)), np.nan)
-        for j in numeric:
-            raw = block.columns[j]
-            values[j] = self._values_of(raw.labels)[0][raw.codes] if isinstance(raw, Coded) else raw
-        values[np.isinf(values)] = np.nan
-        place = f"{self.table.name}, {self.table.unit} {block.lines[-1]}"
-        return summary_note(place, labels, values[:, -1], self._sums.plus(values[:, :-1]))
+    def summaries(self, ignoring: Set[int] = frozenset()) -> Summaries:
+        """`ignoring` are columns whose labels are known to be levels."""
+        by_column = (found for j, found in self._summary_labels.items() if j not in ignoring)
+        return Summaries(self.table, {line: label for found in by_column for line, label in found.items()}, self._sums)
 
     def _add(self, block: RawBlock) -> None:
         if not len(block.lines):
@@ -64,15 +51,15 @@ class Scan:
         for column, raw, row in zip(self.columns, block.columns, values, strict=True):
             if not isinstance(raw, Coded):
                 row[:] = raw
-            elif column.is_text:
-                row[:] = self._level_codes(column, raw)
-            else:
-                row[:] = self._numbers(column, raw, block.lines)
+                continue
+            labels = list(map(tidy, raw.labels))
+            typed = self._level_codes if column.is_text else self._numbers
+            row[:] = typed(column, Coded(raw.codes, labels), block.lines)
         for mark in self._missing.numbers:
             values[(values == mark) & np.array([[not column.is_text] for column in self.columns])] = np.nan
 
-        sums = self._sums.plus(values)
-        for j in np.flatnonzero((sums.high >= LARGEST) | (sums.low <= -LARGEST)):
+        self._sums.add(values)
+        for j in np.flatnonzero((self._sums.high >= LARGEST) | (self._sums.low <= -LARGEST)):
             bad = np.abs(values[j]) >= LARGEST
             if bad.any():
                 first = int(bad.argmax())
@@ -81,18 +68,26 @@ class Scan:
                 self._blame(self.columns[j], int(block.lines[first]), self._problem(cell))
                 self.columns[j].bad += int(bad.sum())
                 values[j, bad] = np.inf
-        self._absent += len(block.lines) - (sums.count - self._sums.count)
-        self._sums = sums
         self.table.lines.append(block.lines)
         self.table.store.append(values)
 
-    def _level_codes(self, column: Column, raw: Coded) -> Floats:
+    def _note_labels(self, column: Column, raw: Coded, lines: Ints, codes: Iterable[int]) -> None:
+        found = self._summary_labels[column.index]
+        for code in codes:
+            # A label that recurs this often is a level, and needs no more witnesses.
+            if is_summary_label(label := raw.labels[code]) and (room := _MOST_WITNESSES - self._seen[label]) > 0:
+                places = lines[raw.codes == code][:room].tolist()
+                found.update(dict.fromkeys(places, label))
+                self._seen[label] += len(places)
+
+    def _level_codes(self, column: Column, raw: Coded, lines: Ints) -> Floats:
         known = self._codes[column.index]
         counts = np.bincount(raw.codes, minlength=len(raw.labels))
         codes = np.full(len(raw.labels), np.nan)
         present = np.flatnonzero(counts)
+        self._note_labels(column, raw, lines, present.tolist())
         for position, count in zip(present.tolist(), counts[present].tolist(), strict=True):
-            label = tidy(raw.labels[position])
+            label = raw.labels[position]
             if label in self._missing:
                 continue
             code = known.get(label)
@@ -109,7 +104,7 @@ class Scan:
         """Each label's value, infinite if it is bad; and its unit, None if it is a word."""
         values: list[float] = []
         units: list[str | None] = []
-        for label in map(tidy, labels):
+        for label in labels:
             if label in self._missing:
                 values.append(math.nan)
                 units.append("")
@@ -123,6 +118,7 @@ class Scan:
     def _numbers(self, column: Column, raw: Coded, lines: Ints) -> Floats:
         values, units = self._values_of(raw.labels)
         self.words[column.index] += int(np.array([unit is None for unit in units])[raw.codes].sum())
+        self._note_labels(column, raw, lines, (code for code, unit in enumerate(units) if unit is None))
         for unit in filter(None, dict.fromkeys(units)):
             rows = np.array([other == unit for other in units])[raw.codes]
             if rows.any() and (first := self._units.setdefault(column.index, unit)) != unit:

@@ -1,6 +1,6 @@
 """A table that has been read: what is known of each column, and its typed rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -46,6 +46,7 @@ class Table:
     store: Store
     notes: list[Note]
     sha256: str = ""
+    summary_lines: Sequence[int] = ()  # rows of totals that are still in the table, as only predict keeps them
 
     @cached_property
     def rows(self) -> int:

@@ -1,18 +1,29 @@
-"""Telling a last row of totals or averages from a row of data."""
+"""Telling rows of totals or averages from rows of data."""
 
 import re
-from copy import copy
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from stepsel.arrays import Floats
+from stepsel.data.table import Table
 from stepsel.errors import DataError
-from stepsel.records import Note, note
 
-_LABEL = (
-    r"(grand |overall |column )?(totals?|sum|average|mean)( .*)?|totale?s?|totaal|summe|gesamt\w*|somme|suma|soma|summa"
-    r"|razem|итого|всего|합 ?계|총 ?계|총합|계|평균|合計|合计|总计|總計"
+_TOTAL = re.compile(
+    r"(.* )?(sub-?)?totals?( .*)?|sum|totale?s?|totaal|summe|gesamt\w*|somme|suma|soma|summa|razem|итого|всего"
+    r"|합 ?계|총 ?계|소 ?계|총합|계|合計|合计|总计|總計",
+    re.IGNORECASE,
 )
+_OTHER = re.compile(
+    r"(overall )?(average|avg|mean)|평균|median|min(imum)?|max(imum)?|count|n|sd|st(an)?d(ard)?\.? ?(dev(iation)?)?|stdev",
+    re.IGNORECASE,
+)
+_FAR = 0.5  # of a column's range, beyond either end
+
+
+def is_summary_label(label: str) -> bool:
+    return bool(_TOTAL.fullmatch(bare := label.rstrip(":.")) or _OTHER.fullmatch(bare))
 
 
 class Sums:
@@ -23,42 +34,100 @@ class Sums:
         self.total = np.zeros(width)
         self.low, self.high = np.full(width, np.inf), np.full(width, -np.inf)
 
-    def plus(self, values: Floats) -> "Sums":
-        sums = copy(self)
+    def add(self, values: Floats) -> None:
         with np.errstate(all="ignore"):
             total, count = values.sum(axis=1), np.full(len(values), values.shape[1])
             gaps = np.isnan(total)
             total[gaps], count[gaps] = np.nansum(values[gaps], axis=1), (~np.isnan(values[gaps])).sum(axis=1)
-            sums.count, sums.total = self.count + count, self.total + total
-        sums.low = np.fmin(self.low, np.fmin.reduce(values, axis=1, initial=np.inf))
-        sums.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
+            self.count += count
+            self.total += total
+        self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1, initial=np.inf))
+        self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
+
+
+class Summaries:
+    """`labels` has, by line, the cells that read like Total or Average; `sums` is over every row."""
+
+    def __init__(self, table: Table, labels: Mapping[int, str], sums: Sums) -> None:
+        self._table, self._labels, self._sums = table, labels, sums
+        self._numeric = [column.index for column in table.columns if not column.is_text]
+
+    def lines(self) -> list[int]:
+        """The rows at the foot, or the top one, that sum up the others; with any footnotes below them."""
+        times = Counter(self._labels.values())
+        lone = {line for line, label in self._labels.items() if times[label] == 1}  # Average may be an ordinary level
+        foot, last = self._foot(lone)
+        first = int(self._table.lines[0][0])
+        candidates = [line for line in (first, *foot) if line in lone]
+        if not candidates:
+            return [last, *foot] if last is not None and self._is_exact_total(last) else []
+        others = self._sums_without(candidates)
+        matching = {line for line in candidates if _sums_up(self._row(line), others)}
+        return sorted(matching.union(foot) if matching & set(foot) else matching)
+
+    def refuse_stray_totals(self) -> None:
+        """Subtotals, and totals that do not add up, would wreck a fit, but can be told only by their size."""
+        totals = [line for line, label in self._labels.items() if _TOTAL.fullmatch(label.rstrip(":."))]
+        if not totals:
+            return
+        others = self._sums_without(totals)
+        with np.errstate(invalid="ignore"):
+            reach = np.where(others.high > others.low, _FAR * (others.high - others.low), np.inf)[:, None]
+            for block in self._table.blocks():
+                lines = block.lines[labelled := np.isin(block.lines, totals)]
+                values = self._finite(block.values[:, labelled])
+                far = ((values > others.high[:, None] + reach) | (values < others.low[:, None] - reach)).any(axis=0)
+                if far.any():
+                    line = int(lines[far.argmax()])
+                    raise DataError(
+                        f"{self._table.name}, {self._table.unit} {line}: the row is labelled {self._labels[line]!r} "
+                        "and lies far outside the data, but is not the sum of the columns. Delete it if it is a total "
+                        "or subtotal. If it is data, name the label's column in --categorical."
+                    )
+
+    def _foot(self, labelled: Collection[int]) -> tuple[list[int], int | None]:
+        """The lines below the last ordinary row with a number in it, and that row's line."""
+        foot: list[int] = []
+        for index in reversed(range(len(self._table.lines))):
+            values = self._table.store[index]
+            for row in reversed(range(values.shape[1])):
+                line = int(self._table.lines[index][row])
+                if line not in labelled and np.isfinite(values[self._numeric, row]).any():
+                    return foot, line
+                foot.append(line)
+                if len(foot) > 50:
+                    return [], None
+        return [], None
+
+    def _finite(self, values: Floats) -> Floats:
+        numbers = values[self._numeric]
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def _row(self, line: int) -> Floats:
+        block = next(block for block in self._table.blocks() if block.lines[-1] >= line)
+        return self._finite(block.values[:, block.lines.searchsorted(line)])
+
+    def _sums_without(self, lines: list[int]) -> Sums:
+        sums = Sums(len(self._numeric))
+        for block in self._table.blocks():
+            sums.add(self._finite(block.values[:, ~np.isin(block.lines, lines)]))
         return sums
 
+    def _is_exact_total(self, line: int) -> bool:
+        """With no label to go by, it must be exactly half of every column's sum, and not by being zero."""
+        row, sums = self._row(line), self._sums
+        filled = np.isfinite(row) & (sums.count[self._numeric] > 5) & (row != 0)
+        halves = np.isclose(2 * row[filled], sums.total[self._numeric][filled], rtol=1e-9, atol=0)
+        extreme = (row == sums.high[self._numeric]) | (row == sums.low[self._numeric])
+        return bool(2 * filled.sum() > max(2, len(row)) and halves.all() and extreme.any())
 
-def summary_note(place: str, labels: list[str], last: Floats, above: Sums) -> Note | None:
-    """A note if the last row sums up the rows above it; None if it is data; an error if it could be either."""
-    filled = np.isfinite(last) & (above.count > 1) & np.isfinite(above.total) & (above.high > above.low)
-    if not filled.any():
-        return None
-    last, total, count = last[filled], above.total[filled], above.count[filled]
-    low, high = above.low[filled], above.high[filled]
-    outside = (last < low) | (last > high)
-    label = next((label for label in labels if re.fullmatch(_LABEL, label.rstrip(":."), re.IGNORECASE)), None)
-    if label is None:
-        exact = np.isclose(last, total, rtol=1e-9, atol=0)
-        if len(last) > 1 and count.min() > 4 and exact.all() and outside.any():
-            return note("totals_row", f"{place} equals the sums of the columns above it, and was left out.")
-        return None
 
+def _sums_up(row: Floats, others: Sums) -> bool:
+    filled = np.isfinite(row) & (others.count > 1) & (others.high > others.low)
+    row, total, count = row[filled], others.total[filled], others.count[filled]
+    low, high = others.low[filled], others.high[filled]
     # A spreadsheet adds the values, but saves them rounded as they are shown.
     slack = 0.01 * (high - low)
-    is_sum = np.abs(last - total) <= slack + 1e-3 * np.abs(total)
-    is_mean = np.abs(last - total / count) <= slack
-    if 2 * np.count_nonzero(is_sum | is_mean) > len(last) or (is_sum & outside).any():
-        return note("totals_row", f"{place} is labelled {label!r} and sums up the rows above it, so it was left out.")
-    if ((last > 2 * high - low) | (last < 2 * low - high)).any():
-        raise DataError(
-            f"{place}: the row is labelled {label!r} and lies far outside the data, but does not equal the column "
-            "sums. Delete it if it is a total, or give it another label if it is data."
-        )
-    return None
+    is_sum = np.abs(row - total) <= slack + 1e-3 * np.abs(total)
+    is_mean = np.abs(row - total / count) <= slack
+    return bool(2 * np.count_nonzero(is_sum | is_mean) > len(row) or (is_sum & ((row < low) | (row > high))).any())

@@ -63,7 +63,7 @@ def diagnose(fit: Regression, sample: Sample, rows: Residuals) -> Diagnostics:
                 np.column_stack([columns, e]), np.full(columns.shape[1] + 1, 1e-10), range(columns.shape[1])
             )
             columns = columns[:, tableau.active]
-        return het_breuschpagan(e, columns)[:2]
+        return het_breuschpagan(e, columns)[:2] if columns.shape[1] > 1 else (np.nan, np.nan)
 
     def reset() -> Any:
         fitted = rows.fitted - rows.fitted.mean() * fit.factor.intercept
@@ -81,7 +81,8 @@ def diagnose(fit: Regression, sample: Sample, rows: Residuals) -> Diagnostics:
         _test(
             "Breusch-Pagan",
             breusch_pagan if fit.sse and has_slopes else None,
-            "The spread of the errors varies with the predictors. Try --robust hc3, or --log on the target.",
+            "The spread of the errors varies with the predictors. Try --robust hc3"
+            + ("." if sample.coding.target.log else ", or --log on the target."),
             "No sign that the spread of the errors varies with the predictors.",
         ),
         _test(
@@ -122,8 +123,12 @@ def _durbin_watson(residuals: Floats | None) -> DiagnosticTest:
 
 
 def _influential(fit: Regression, rows: Residuals) -> list[InfluentialRow]:
-    chosen = np.argsort(-rows.influence(), kind="stable")[: INFLUENTIAL_ROWS if fit.sse else 0]
-    e, h = rows.residuals[chosen], rows.leverages[chosen]
+    """The largest Cook's distances, then the first rows of leverage 1, which have none."""
+    ranked = np.argsort(-rows.influence(), kind="stable")[: None if fit.sse else 0]
+    undefined = np.count_nonzero(rows.leverages >= FULL_LEVERAGE)
+    chosen = np.concatenate([ranked[undefined:][:INFLUENTIAL_ROWS], ranked[: min(undefined, 2)]])
+    h = rows.leverages[chosen]
+    e = rows.residuals[chosen] * (h < FULL_LEVERAGE)
     room = np.where(h < FULL_LEVERAGE, 1 - h, np.nan)
     with np.errstate(all="ignore"):
         studentized = e / np.sqrt(room * (fit.sse - e**2 / room) / (fit.error_df - 1))

@@ -17,8 +17,13 @@ def columns(report: Report) -> Iterator[Block]:
     yield Heading("Contents")
     yield Grid([*grid(shown, keys).columns, Column("Histogram", True, spreads)])
     yield from rest
-    yield Text(f"{report['complete_rows']:,} of {rows:,} rows are complete.")
-    if numeric := [row for row in shown if row["mean"] is not None]:
+    advice = (
+        " A model needs complete rows only in its own candidates: see --exclude, --max-missing and --missing-as-level."
+    )
+    yield Text(
+        f"{report['complete_rows']:,} of {rows:,} rows are complete." + advice * (2 * report["complete_rows"] < rows)
+    )
+    if numeric := [row for row in shown if row["mean"] is not None and row["kind"] == "numeric"]:
         yield Heading("Numbers")
         yield grid(numeric, "column mean sd min q1 median q3 max")
     if categorical := [row for row in shown if row["levels"]]:

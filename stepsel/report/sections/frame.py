@@ -39,7 +39,10 @@ def opening(report: Report) -> Iterator[Block]:
         gaps = listed([f"{name} ({count:,})" for name, count in sorted(data["missing"].items(), key=lambda m: -m[1])])
         yield Text(f"Dropped {count_of(data['rows_dropped'], 'row')} with missing values in {gaps}.", "muted")
     if data["ignored"]:
-        aside = listed([f"{item['column']} ({item['reason']})" for item in data["ignored"]], 30)
+        by_reason: dict[str, list[str]] = {}
+        for item in data["ignored"]:
+            by_reason.setdefault(item["reason"], []).append(item["column"])
+        aside = "; ".join(f"{listed(columns, 12)} ({reason})" for reason, columns in by_reason.items())
         yield Text(f"Set aside: {aside}.", "muted")
     if settings.get("weights"):
         yield Text(f"Weighted by {settings['weights']}.", "muted")

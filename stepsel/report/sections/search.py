@@ -182,6 +182,8 @@ def comparison(report: Report) -> Iterator[Block]:
         yield Heading(
             f"Cross-validation on {rows}" if report["validation"]["kind"] == "cv" else f"Validation on {rows}"
         )
+        if report["validation"]["kind"] == "cv" and not report["settings"]["models"]:
+            yield Text("Each method selects afresh in each fold, so two that agree above can differ here.", "muted")
         wins = [model["name"] in report["winners"].get("mspr", []) for model in report["models"]]
         winner = Column("", True, [Cell("▲" * won, "good") for won in wins])
         yield Grid([column("name", report["models"], "Model"), column("mspr", report["models"]), winner])
