@@ -200,6 +200,7 @@ class Settings:
     interval: str | None = None
     require: tuple[str, ...] = ()
     same_terms: bool = False
+    earlier_decimal: str | None = None  # no option: the mark of the file that a model was fitted on
 
     def stored(self) -> dict[str, Any]:
         """The options as a report keeps them: without those that cannot change the result or are not plain data."""

@@ -95,6 +95,11 @@ class Refitter:
         penalty = {"aic": 2 * p, "sbc": p * np.log(n), "aicc": 2 * p + 2 * (p + 1) * (p + 2) / max(n - p - 2, 1e-9)}
         return sse / (n - p) if criterion == "adj_r2" else n * np.log(sse / n) + penalty[criterion]
 
+    def _adds_rank(self, term, terms):
+        if any(term in parents(other) for other in terms):
+            terms = [other for other in terms if not parents(other)]
+        return self.fit(set(terms) - {term})[1] < self.fit(terms)[1]
+
     def subsets(self, forced=(), largest=99):
         """(size, SSE, terms) of every subset that has its parents, leaves an error df, and has no idle term."""
         free = [term for term in self.terms if term not in forced]
@@ -103,6 +108,6 @@ class Refitter:
             if terms and all(parents(term) <= set(terms) for term in terms):
                 sse, p = self.fit(terms)
                 is_full_rank = p == 1 + sum(self.columns[term].shape[1] for term in terms)
-                needed = is_full_rank or all(self.fit(set(terms) - {term})[1] < p for term in chosen)
+                needed = is_full_rank or all(self._adds_rank(term, terms) for term in chosen)
                 if needed and p < self.n and p - 1 <= largest:
                     yield p - 1, sse, terms

@@ -65,6 +65,8 @@ def test_sparse_data_with_overlapping_categories_and_lone_levels():
 def test_numbers_as_levels_sort_as_numbers(write):
     path = write("g,y\n10,1\n9,2\n9.0,3\n02,4\n2,6\n10,2\n")
     assert stepsel.fit(path, target="y", categorical="g").coefficients.name.tolist() == ["Intercept", "g[9]", "g[10]"]
+    codes = write("g,y\n3.1,1\n3.10,2\n3.1,3\n3.10,5\n")
+    assert stepsel.fit(codes, target="y", categorical="g").coefficients.name.tolist() == ["Intercept", "g[3.10]"]
 
 
 def test_names_match_loosely_and_commas_in_them_survive(clean):
@@ -103,6 +105,15 @@ def test_a_logged_target(smsa):
 def test_requests_that_cannot_be_met(clean, write, options, message):
     with pytest.raises(stepsel.StepselError, match=message):
         stepsel.fit(write(clean), **{"target": "y"} | options)
+
+
+@pytest.mark.parametrize("command", ["fit", "backward", "stepwise", "allsubsets", "stability"])
+def test_a_single_level_as_the_only_predictor(clean, command):
+    options = {"target": "y", "predictors": "one", "diagnostics": True, "cv": 3}
+    assert getattr(stepsel, command)(clean.assign(one="same"), **options).coefficients.estimate[0] == approx(
+        clean.y.mean()
+    )
+    assert getattr(stepsel, command)(clean.assign(one="same"), no_intercept=True, **options).terms == ["one"]
 
 
 def test_a_constant_target_is_refused(clean):

@@ -203,6 +203,7 @@ def test_what_cannot_be_read_safely_is_refused(write, content, message):
         "sep=;\n" + TEXT.replace(",", ";"),
         "Exported,2024-01-01,,,\nRows,30,,,\n" + TEXT,
         "Site,,Soil,,\n" + TEXT,
+        "Trial, field 2, Monday, March the 3rd, final\n" + TEXT,
         "\n".join([LINES[0], *(line + "," for line in LINES[1:])]),
         "\n".join([LINES[0] + ",", *LINES[1:]]),
         "\n".join([LINES[0], *(f'"{i}",{line}' for i, line in enumerate(LINES[1:], 1))]),  # R's write.table
@@ -254,6 +255,36 @@ def test_evidence_in_the_last_block_counts_for_the_whole_file(write):
         found = stepsel.describe(write("\n".join(["x;g;late;y", *rows, "0,5;c;word;1"]))).report
     x, g, late, _ = found["columns"]
     assert (x["max"], x["min"], g["levels"]["c"], late["levels"]) == (7000, 0.5, 1, {"word": 1})
+
+
+def test_only_columns_in_use_decide_the_decimal_mark(write):
+    def largest(text, **options):
+        return stepsel.describe(write(text), **options).columns["max"].tolist()[0]
+
+    assert largest('x,tags\n7.801,"1,2"\n5.250,\n', exclude="tags") == 7.801
+    assert largest('x,tags\n7.801,"1,2"\n' + "5.250,\n" * 9) == 7.801
+    assert largest("x;code\n5,5;1.10\n7;1.20\n8;1.30\n", exclude="code") == 8
+    assert largest('x,people\n"5,326","9,704,546"\n"5,309","9,662,041"\n', exclude="people") == 5326
+    with pytest.raises(stepsel.DataError, match="--decimal"):
+        largest("x;section\n78,100;1.1\n79,200;1.2\n", exclude="section")
+    with pytest.raises(stepsel.UsageError, match="one number or two"):
+        largest("x;y\n-99,9;1\n9;2\n", na_values="-99,9")
+    assert stepsel.describe(write("x;y\n-99,9;1\n9;2\n"), na_values="-99.9").columns["min"][0] == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        (",g,y\nr0,north,NA\nr1,south,2\nr2,north,3\nr3,south,5\n", ["column 1", "g", "y"], 4),
+        (",g\nalpha,north\nbeta,south\n", ["column 1", "g"], 2),
+        ("Sales report, March\n\nb,y\n1,2\n3,4\n5,7\n", ["b", "y"], 3),
+        ("b\n10,5\n9,25\n", ["b"], 2),
+        ("b\n5 €\n1 500 €\n7 €\n", ["b"], 3),
+    ],
+)
+def test_the_header_of_a_narrow_table(write, text, names, rows):
+    found = stepsel.describe(write(text))
+    assert (found.columns.column.tolist(), found.report["data"]["rows_read"]) == (names, rows)
 
 
 def test_missing_marks_and_their_replacement(write):

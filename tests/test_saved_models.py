@@ -110,6 +110,18 @@ def test_an_empty_cell_of_an_interaction_is_not_guessed(penguins):
     assert scored.prediction.notna().tolist() == seen.tolist()
 
 
+def test_new_rows_are_not_assumed_to_have_another_decimal_mark(write):
+    result = stepsel.fit(write("x\ty\n1.500\t1,5\n2.500\t2,4\n900\t1\n"), target="y")
+    with pytest.raises(stepsel.DataError, match="--decimal"):
+        result.predict(write("x\n1.500\n", "new.csv"))
+    assert result.predict(write("x\n1.500\n", "new.csv"), decimal=",").x[0] == 1500
+
+
+def test_an_average_case_is_predicted_like_any_other(clean, write):
+    cases = write("case,a,b\nlow,10,5\nhigh,30,15\naverage,20,10\nTotal Energies,300,400\n")
+    assert stepsel.fit(clean, target="y", predictors="a,b").predict(cases).prediction.notna().all()
+
+
 def test_a_missing_column_is_named(saved, clean):
     with pytest.raises(stepsel.DataError, match="no column 'b', which the model needs"):
         stepsel.predict(saved, clean.drop(columns="b"))

@@ -71,6 +71,23 @@ def test_hierarchy_and_weights(compiled, seed, forced):
 
 
 @engines
+@given(seeds, st.sampled_from(["A first level", "z last level"]), st.booleans())
+def test_lone_levels_and_empty_cells(compiled, seed, lone, with_squares):
+    frame = random_table(seed, 30, 1 if with_squares else 2, 2)
+    frame.loc[0, "g0"] = lone
+    with engine(compiled):
+        assert_equals_brute_force(frame, interactions=True, squares=with_squares)
+
+
+@engines
+@given(seeds)
+def test_a_column_of_zeros(compiled, seed):
+    frame = random_table(seed, 30, 8).assign(x4=0.0)
+    with engine(compiled):
+        assert_equals_brute_force(frame, predictors=frame.columns[:-1])
+
+
+@engines
 @given(seeds, st.sampled_from([1e-2, 1e-4, 1e-6, 1e-8]), st.booleans())
 def test_near_dependence(compiled, seed, blur, in_target):
     frame, random = random_table(seed, 30, 7), np.random.default_rng(seed + 1)

@@ -85,6 +85,7 @@ def test_a_level_absent_from_the_training_fold_is_unscored(clean, level):
     clean.loc[4, "group"] = level
     found = stepsel.fit(clean, target="y", cv="loo").report["validation"]
     assert found["n_unscored"] == 1
+    assert stepsel.allsubsets(clean, target="y", cv=5).report["validation"]["n_unscored"] == 1
     assert found["mspr"] == approx(stepsel.fit(clean.drop(4), target="y").report["model"]["fit"]["press"] / 29)
 
 

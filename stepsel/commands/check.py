@@ -22,7 +22,7 @@ def check(saved: SavedModel, data: Any, settings: Settings) -> Outcome:
     reading = replace(
         settings, na_values=settings.na_values or saved.settings.na_values, categorical=saved.settings.categorical
     )
-    table = read_for_model(data, reading, saved.coding)
+    table = read_for_model(data, reading, saved.coding, saved.decimal)
     sample = scorable_rows(saved.coding, table)
     model = validation.Model(saved.scorer, list(range(len(saved.scorer.estimates))))
     scored = summary("file", validation.score(sample, [[model]], 1), table.rows)

@@ -13,7 +13,7 @@ from stepsel.commands.saved import SavedModel
 from stepsel.data.blocks import Coded, RawBlock, Source
 from stepsel.data.cells import numeral, spreadsheet_safe, tidy
 from stepsel.data.coding import Encoder
-from stepsel.data.read import open_source, scan_for_model
+from stepsel.data.read import for_model, open_source, scan_for_model
 from stepsel.errors import DataError
 from stepsel.settings import Settings
 from stepsel.stats.distributions import t_multiplier
@@ -96,7 +96,8 @@ class Predictions:
 
 
 def _settings(model: SavedModel, settings: Settings) -> Settings:
-    return replace(settings, na_values=settings.na_values or model.settings.na_values)
+    settings = replace(settings, na_values=settings.na_values or model.settings.na_values)
+    return for_model(settings, model.coding, model.decimal)
 
 
 def predict_csv(model: SavedModel, data: Any, settings: Settings) -> Iterator[bytes]:

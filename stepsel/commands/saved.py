@@ -47,6 +47,7 @@ class SavedModel:
                 "allsubsets or stability."
             )
         self.report, saved = report, report["model"]["predictor"]
+        self.decimal = report["data"]["reading"].get("decimal")
         self.settings = restored(report["command"], report["settings"])
 
         def variable(item: Any) -> Variable:

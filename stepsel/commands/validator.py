@@ -28,7 +28,7 @@ class Validator:
         self._settings = settings
         sample = design.sample
         if settings.validate is not None:
-            self._other = read_for_model(settings.validate, settings, sample.coding)
+            self._other = read_for_model(settings.validate, settings, sample.coding, sample.table.decimal)
         if settings.holdout is not None:
             held = np.random.default_rng(settings.seed).permutation(sample.n) < round(settings.holdout * sample.n)
             if not 0 < held.sum() < sample.n - 1:

@@ -86,12 +86,14 @@ def is_date(cell: str) -> bool:
 
 
 def number_label(cell: str, decimal: str) -> str | None:
-    """One spelling for a number that serves as a level, so that 1, 01 and 1.0 are the same level."""
+    """One spelling for a number that serves as a level: 1, 01 and 1.0 are one level, but 3.1 and 3.10 are two."""
     if cell.isascii() and cell.isdigit():
         return cell.lstrip("0") or "0"
     found = numeral(cell)
-    if found is None or not math.isfinite(value := found.under(decimal)):
+    if found is None or found.unit or not math.isfinite(value := found.under(decimal)):
         return None
+    if not value.is_integer() and re.fullmatch(rf"-?[0-9]+[{decimal}][0-9]+", cell):
+        return cell.replace(",", ".")
     return f"{value + 0.0:.15g}"
 
 

@@ -1,17 +1,16 @@
 """A delimited text file as a source of blocks."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from typing import IO
 
 from stepsel import progress
-from stepsel.data.blocks import Coded, RawBlock
-from stepsel.data.cells import MissingMarks, numeral, tidy
+from stepsel.data.blocks import RawBlock
+from stepsel.data.cells import MissingMarks
 from stepsel.data.chunks import Chunk, Parser, cut, too_long
+from stepsel.data.decimals import decimal_mark
 from stepsel.data.files import File, not_text
-from stepsel.data.layout import LONGEST_ROW, find_layout, mostly_numbers
+from stepsel.data.layout import LONGEST_ROW, ONE_COLUMN, find_layout, mostly_numbers
 from stepsel.errors import DataError
 from stepsel.parallel import thread_map
 from stepsel.records import Reading
@@ -40,14 +39,14 @@ class Delimited:
         sample = [[c for c in cells if c not in self._missing] for cells in zip(*layout.sample[::stride], strict=True)]
         self.likely_text = {j for j, cells in enumerate(sample) if cells and not mostly_numbers(cells, self._missing)}
         self.declared_text: set[int] = set()
-        numeric = [cells for j, cells in enumerate(sample) if j not in self.likely_text]
-        self.decimal = settings.decimal or _vote(numeric) or self._decimal_from_whole_file()
+        numeric = {j: cells for j, cells in enumerate(sample) if j not in self.likely_text}
+        self.decimal = settings.decimal or decimal_mark(self.name, layout, numeric, self._chunks, settings)
         bare = re.compile(rf"[-+0-9eE{self.decimal}]+")
         self._dressed = {j for j, cells in enumerate(sample) if not all(map(bare.fullmatch, cells))}
         self.reading: Reading = {
             "format": "text",
             "encoding": self._encoding,
-            "separator": layout.separator,
+            "separator": layout.separator.replace(ONE_COLUMN, ""),
             "decimal": self.decimal,
             "header_line": layout.header_line,
         }
@@ -92,42 +91,3 @@ class Delimited:
             size += len(line)
             filled += bool(line.strip(",;|\t \n"))
         return lines
-
-    def _decimal_from_whole_file(self) -> str:
-        """The first rows fit both marks: read on until a cell settles it."""
-        separator = self._layout.separator
-        sign_of_comma = b'"' if separator == "," else b","
-        if separator != ";" and not any(sign_of_comma in chunk.data for chunk in self._chunks()):
-            return "."
-        parser = Parser(self.name, self._layout, ".", self._missing)
-        doubt = None
-        for chunk in self._chunks():
-            block = parser.parse(chunk, set(range(len(self.header))))
-            columns = {
-                j: (column, labels)
-                for j, column in enumerate(block.columns)
-                if isinstance(column, Coded)
-                and re.search(r"\d[.,]\d", " ".join(column.labels))
-                and mostly_numbers(labels := [tidy(label) for label in column.labels], self._missing)
-            }
-            if decimal := _vote(labels for _, labels in columns.values()):
-                return decimal
-            for j, (column, labels) in columns.items():
-                for code, label in enumerate(labels):
-                    # Outside semicolon files, 1.234 is what it looks like.
-                    if doubt is None and ("," in label or ("." in label and separator == ";")) and numeral(label):
-                        doubt = block.lines[(column.codes == code).argmax()], self.header[j], label
-        if doubt is None:
-            return "."
-        line, name, cell = doubt
-        raise DataError(
-            f"{self.name}, line {line}, column {name}: {cell!r} could hold a decimal mark or a thousands mark, and "
-            "no other number in the file settles it. Pass --decimal . or --decimal , to say which marks decimals."
-        )
-
-
-def _vote(columns: Iterable[Sequence[str]]) -> str | None:
-    """The decimal mark of most cells that can be read only one way."""
-    numerals = filter(None, (numeral(cell) for cells in columns for cell in cells))
-    votes = Counter("." if math.isnan(n.comma) else "," for n in numerals if math.isnan(n.point + n.comma))
-    return max(".,", key=votes.__getitem__) if votes else None

@@ -177,7 +177,8 @@ def _levels(table: Table, column: Column, rows: Rows) -> tuple[str, ...]:
     """The levels in the kept rows, sorted; missing comes last."""
     labels, numbered = level_labels(table, column)
     codes = np.unique(table.values(column, rows.kept))
-    levels = sorted({labels[int(code)] for code in codes[~np.isnan(codes)]}, key=float if numbered else str)
+    levels = sorted({labels[int(code)] for code in codes[~np.isnan(codes)]})
+    levels.sort(key=float if numbered else str)
     return tuple(dict.fromkeys([*levels, *([MISSING_LEVEL] if np.isnan(codes).any() else [])]))
 
 

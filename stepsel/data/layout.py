@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from stepsel.data.cells import MissingMarks, numeral, tidy
@@ -12,6 +12,7 @@ from stepsel.settings import Settings
 
 LONGEST_ROW = 16 << 20  # characters, and so also the longest field
 SEPARATORS = ("\t", ";", "|", ",", " ")  # the earlier one is less likely to be part of a value
+ONE_COLUMN = "\x1f"  # a separator that splits nothing
 
 _YEAR = re.compile(r"(19|20)[0-9][0-9]")
 
@@ -51,8 +52,10 @@ def records(lines: Sequence[str], separator: str, first_line: int) -> Iterator[R
 class _Trial:
     """The first lines as one separator splits them."""
 
-    def __init__(self, lines: Sequence[str], separator: str, first_line: int, missing: MissingMarks) -> None:
-        self.separator = separator
+    def __init__(
+        self, lines: Sequence[str], separator: str, first_line: int, missing: MissingMarks, wanted: Set[str]
+    ) -> None:
+        self.separator, self._wanted = separator, wanted
         self.rows = [r._replace(fields=[tidy(f) for f in r.fields]) for r in records(lines, separator, first_line)]
         lower = [row.fields for row in self.rows[len(self.rows) // 2 :]]
         self.width, agreeing = (Counter(map(len, lower)).most_common(1) or [(0, 0)])[0]
@@ -66,6 +69,9 @@ class _Trial:
 
     def merit(self) -> tuple[bool, ...]:
         fits = self.header is not None and self.names(self.header) is not None
+        if self.separator == ONE_COLUMN:  # whose cells may hold commas or spaces, as 10,5 and 5 € do
+            named = self.header is not None and "," not in self.header.fields[0]
+            return (named and (bool(self.numeric) or self._has_wanted_name(self.header)),) * 3
         return self.is_table, bool(self.numeric), fits
 
     def _is_data(self, fields: list[str]) -> bool:
@@ -84,9 +90,13 @@ class _Trial:
             return bool(numbers)
         return 2 * len(numbers) > len(cells) and not all(cell.isdigit() for cell in numbers)
 
+    def _has_wanted_name(self, row: Record | None) -> bool:
+        return row is not None and not self._wanted.isdisjoint(cell.casefold() for cell in row.fields)
+
     def _likeness_to_names(self, row: Record) -> float:
         values = [cell for cell in row.fields if cell in self._missing or (numeral(cell) and not _YEAR.fullmatch(cell))]
-        return len(row.fields) - len(values) + 0.4 * sum(map(bool, values))
+        is_corner = not row.fields[0] and all(row.fields[1:])  # the empty cell above row names
+        return len(row.fields) - len(values) + 0.4 * sum(map(bool, values)) + is_corner
 
     def _find_header(self) -> Record | None:
         """The fullest row above the first row of data. Titles and notes fill fewer cells."""
@@ -94,7 +104,13 @@ class _Trial:
         above = [row for row in self.rows[:first_data] if not re.fullmatch(r"sep=.?", "".join(row.fields))]
         if self.separator == " " or self.width == 1:  # a title has no separators to tell it by, only its length
             above = [row for row in above if self.names(row) is not None] or above
-        fullest = max(above, key=self._likeness_to_names, default=None)
+        # A title can be as full as the header, but lacks the names that were asked for, or has a blank line under it.
+        starts = {row.line for row in self.rows}
+        fullest = max(
+            [row for row in above if self._has_wanted_name(row) and self.names(row) is not None] or above,
+            key=lambda row: (self._likeness_to_names(row), bool(self.numeric) and row.last_line + 1 in starts),
+            default=None,
+        )
         if fullest is None or (sum(map(bool, fullest.fields)) < 2 < len(self.usual) and self.names(fullest)):
             return None
         return fullest
@@ -126,10 +142,18 @@ def find_layout(name: str, lines: Sequence[str], settings: Settings, missing: Mi
     text = "".join(lines)
     present = [separator for separator in SEPARATORS if separator in text]
     first_line = (settings.skip_rows or 0) + 1
-    trials = [_Trial(lines, sep, first_line, missing) for sep in ([settings.sep] if settings.sep else present or [","])]
+    wanted = {tidy(column).casefold() for column in (settings.target, *settings.predictors) if column}
+
+    def tried(separator: str) -> _Trial:
+        return _Trial(lines, separator, first_line, missing, wanted)
+
+    trials = [tried(separator) for separator in ([settings.sep] if settings.sep else present or [","])]
     trial = max(trials, key=_Trial.merit)
-    if not trial.is_table and not settings.sep:
-        trial = next((t for t in trials if t.separator != " "), None) or _Trial(lines, ",", first_line, missing)
+    if present and not settings.sep and not all(trial.merit()):
+        if not settings.no_header and all((single := tried(ONE_COLUMN)).merit()):
+            trial = single
+        elif not trial.is_table:
+            trial = next((other for other in trials if other.separator != " "), None) or tried(",")
     if not trial.rows:
         raise DataError(f"{name} has no rows." if first_line == 1 else f"{name} has no rows after --skip-rows.")
 

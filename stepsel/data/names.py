@@ -91,5 +91,9 @@ class TermNames(NameIndex):
     def knows(self, name: str) -> bool:
         return self.columns_of(name) is not None
 
+    def columns_in(self, values: Iterable[str]) -> set[int]:
+        """The columns behind those names that exist."""
+        return {column for name in self.split(values) for column in self.columns_of(name) or ()}
+
     def terms(self, values: Iterable[str], option: str) -> list[tuple[int, ...]]:
         return [self.columns_of(name) or (self.get(name, option),) for name in self.split(values)]

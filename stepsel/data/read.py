@@ -1,9 +1,11 @@
 """The one way in: any input to a typed table."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from stepsel.data.blocks import Source, column_names
@@ -95,6 +97,12 @@ def scan_table(source: Source, settings: Settings, text: Sequence[str], numeric:
     declared = {j for name in names.split(text) if (j := names.find(name)) is not None} | source.declared_text
     declared -= numbers
     missing = MissingMarks(settings.na_values)
+    for marks in settings.na_values or ():
+        if source.decimal == "," and re.fullmatch(r"\s*-?[0-9]+,[0-9]+\s*", marks):
+            raise UsageError(
+                f"--na-values {marks} could be one number or two, as {source.name} has decimal commas. Write one "
+                "number with a point, or repeat the option for two."
+            )
 
     as_text = (source.likely_text | declared) - numbers
     scan = Scan(source, as_text, missing)
@@ -110,11 +118,10 @@ def scan_table(source: Source, settings: Settings, text: Sequence[str], numeric:
     if not scan.table.rows and settings.command != "predict":
         raise DataError(f"{source.name} has a header but no rows.")
 
-    totals = scan.summaries().lines() if scan.table.rows else []
-    if settings.command == "predict":
-        scan.table.summary_lines = totals
+    if settings.command == "predict":  # an average may well be a case to predict
+        scan.table.summary_lines = scan.summaries().labelled_totals() if scan.table.rows else []
     else:
-        if totals:
+        if totals := scan.summaries().lines():
             del scan
             scan = Scan(source, as_text, missing, totals)
             where = f"{source.unit}{'s' * (len(totals) > 1)} {listed(list(map(str, totals)))}"
@@ -137,6 +144,12 @@ def _holds_numbers(column: Column) -> bool:
     return bool(counts) and (2 * sum(counts) >= sum(column.counts) or 2 * len(counts) > max(len(column.labels), 8))
 
 
+def for_model(settings: Settings, coding: Coding, decimal: str | None) -> Settings:
+    """How to read new rows: only the model's columns matter, and the decimal mark may well be that of the old rows."""
+    needed = (*(variable.column for variable in coding.variables), *filter(None, [coding.weights]))
+    return replace(settings, target=coding.target.column, predictors=needed, exclude=(), earlier_decimal=decimal)
+
+
 def scan_for_model(source: Source, settings: Settings, coding: Coding) -> Table:
     """Read new rows with each column of the kind that it had when the model was fitted."""
     text = [variable.column for variable in coding.variables if variable.levels is not None]
@@ -144,6 +157,6 @@ def scan_for_model(source: Source, settings: Settings, coding: Coding) -> Table:
     return scan_table(source, settings, [*settings.categorical, *text], [*numeric, *filter(None, [coding.weights])])
 
 
-def read_for_model(data: Any, settings: Settings, coding: Coding) -> Table:
-    with open_source(data, settings) as source:
+def read_for_model(data: Any, settings: Settings, coding: Coding, decimal: str | None) -> Table:
+    with open_source(data, for_model(settings, coding, decimal)) as source:
         return scan_for_model(source, settings, coding)

@@ -137,8 +137,9 @@ class Scan:
         if found is None:
             return (
                 f"{shown} is not a number, but this is a column of numbers. Correct the cell, or delete the row if it "
-                "holds units, a title or a second header. If the text means missing, pass it to --na-values; "
-                "to read the column as levels use --categorical, and to leave it out --exclude."
+                "holds units or a second header (--skip-rows says where the true one is). If the text means missing, "
+                "pass it to --na-values; to read the column as levels use --categorical, and to leave it out "
+                "--exclude."
             )
         if math.isnan(found.under(self._decimal)):
             mark = "point" if self._decimal == "." else "comma"

@@ -16,14 +16,20 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _OTHER = re.compile(
-    r"(overall )?(average|avg|mean)|평균|median|min(imum)?|max(imum)?|count|n|sd|st(an)?d(ard)?\.? ?(dev(iation)?)?|stdev",
+    r"(overall )?(average|avg|mean)|평균|median|min(imum)?|max(imum)?|count|n"
+    r"|sd|st(an)?d(ard)?\.? ?(dev(iation)?)?|stdev",
     re.IGNORECASE,
 )
+_MARKS = ":.*†¹²³ "
 _FAR = 0.5  # of a column's range, beyond either end
 
 
 def is_summary_label(label: str) -> bool:
-    return bool(_TOTAL.fullmatch(bare := label.rstrip(":.")) or _OTHER.fullmatch(bare))
+    return _says_total(label) or _OTHER.fullmatch(label.rstrip(_MARKS)) is not None
+
+
+def _says_total(label: str) -> bool:
+    return _TOTAL.fullmatch(label.rstrip(_MARKS)) is not None
 
 
 class Sums:
@@ -65,9 +71,14 @@ class Summaries:
         matching = {line for line in candidates if _sums_up(self._row(line), others)}
         return sorted(matching.union(foot) if matching & set(foot) else matching)
 
+    def labelled_totals(self) -> list[int]:
+        lines = self.lines()
+        others = self._sums_without(lines) if lines else self._sums
+        return [line for line in lines if _says_total(self._labels.get(line, "")) and _sums_up(self._row(line), others)]
+
     def refuse_stray_totals(self) -> None:
         """Subtotals, and totals that do not add up, would wreck a fit, but can be told only by their size."""
-        totals = [line for line, label in self._labels.items() if _TOTAL.fullmatch(label.rstrip(":."))]
+        totals = [line for line, label in self._labels.items() if _says_total(label)]
         if not totals:
             return
         others = self._sums_without(totals)

@@ -94,7 +94,7 @@ class Tableau:
         residuals = self.data[self.rank :]
         lengths = np.einsum("ij,ij->j", residuals, residuals)[columns]
         # Working out a column's noise costs as much as adding it, so only short residuals are put to the test.
-        doubtful = (lengths < (1e-5 + 1e3 * self.noise[:-1].max()) ** 2).nonzero()[0]
+        doubtful = (lengths < (1e-5 + 1e3 * self.noise[:-1].max(initial=0)) ** 2).nonzero()[0]
         if len(doubtful):
             lengths[doubtful[lengths[doubtful] <= self.residual_noise(columns[doubtful]) ** 2]] = np.nan
         result: Floats = (residuals[:, -1] @ residuals)[columns] ** 2 / lengths
@@ -110,7 +110,7 @@ class Tableau:
         """The fall in SSE if each block of columns alone were added; NaN where its rank needs a closer look."""
         residuals = self.data[self.rank :]
         gains, shortest = _projections(residuals, residuals[:, -1], blocks)
-        return np.where(shortest > 1e-3 + 1e3 * self.noise[:-1].max(), gains, np.nan)
+        return np.where(shortest > 1e-3 + 1e3 * self.noise[:-1].max(initial=0), gains, np.nan)
 
     def block_costs(self, blocks: Sequence[Sequence[int]]) -> Floats:
         """The rise in SSE if each block of active columns alone were dropped."""

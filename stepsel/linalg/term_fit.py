@@ -75,7 +75,7 @@ class TermFit:
     def entries(self, terms: Ints, with_parents: bool = False) -> tuple[Ints, Floats]:
         """The rank that each term would add, and the fall in SSE; with any parents that it lacks, if asked."""
         groups = self.groups
-        gains = self.tableau.entry_gains(groups.first[terms])
+        gains = self.tableau.entry_gains(groups.first[terms])  # for a term of several columns, replaced below
         df = (~np.isnan(gains)).astype(np.intp)
         if not groups.all_single or (with_parents and len(groups.children)):
             moving = [[*(self.absent_parents(term) if with_parents else ()), term] for term in terms.tolist()]

@@ -53,11 +53,14 @@ class Leaderboard:
 
     def fitted(self, terms: Terms) -> Entry | None:
         """A subset's exact entry; None if one of its terms adds no rank to the others."""
-        fit = self._problem.fit(terms)
+        fit, parents = self._problem.fit(terms), self._problem.groups.parents
         if fit.aliased:
-            optional = np.array([term for term in terms if term not in self._forced], dtype=np.intp)
-            if not fit.removals(optional)[0].all():
-                return None
+            # A parent stays for its products' sake even if they span it, so it is judged without them.
+            needed = {parent for term in terms for parent in parents[term]}
+            plain = self._problem.fit(term for term in terms if not parents[term]) if needed else fit
+            for model, judged in ((fit, set(terms) - needed), (plain, needed)):
+                if not model.removals(np.array(sorted(judged - set(self._forced)), dtype=np.intp))[0].all():
+                    return None
         return Entry(terms, fit.tableau.rank, fit.sse, 0.0, sorted(fit.tableau.active))
 
     def close_perfect_sizes(self) -> None:

@@ -66,7 +66,7 @@ def resample(problem: Problem, settings: Settings, deadline: float) -> Resamples
             pass
         return pairs
 
-    length = max(1, min(20, _TASK_CELLS // (sample.n * len(sample.coding.columns))))
+    length = max(1, min(20, _TASK_CELLS // (sample.n * (len(sample.coding.columns) + 1))))
     runs = [range(settings.resamples)[start : start + length] for start in range(0, settings.resamples, length)]
     done = Resamples([], [])
     with progress.task("Resampling") as report, closing(process_map(of_run, runs)) as results:

@@ -131,7 +131,7 @@ def examine(tree: Tree, node: int, strongest: int) -> int:
     doubtful, blur = NONE, 0.0
     for i in range(free - 1, -1, -1):  # from the last, so that no row moves
         lengths[i] = dot(residuals[i], residuals[i], rows)
-        ratio = noise_of(tree, trial, i) / max(math.sqrt(lengths[i]), 1e-300)
+        ratio = noise_of(tree, trial, i) / math.sqrt(lengths[i]) if lengths[i] > 0 else 1.0
         blur += ratio
         if ratio > 1e-2 and doubtful == NONE:
             doubtful = i

@@ -17,7 +17,7 @@ _TITLES = {
     "stability": "Stability of the selection",
     "check": "Check of the saved model",
 }
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces", "": "one column"}
 _FORMATS = {"parquet": "Parquet", "stata": "Stata", "sas": "SAS", "spss": "SPSS"}
 
 

@@ -1,0 +1,83 @@
+"""Deciding a text file's decimal mark."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from stepsel.data.blocks import Coded
+from stepsel.data.cells import MissingMarks, numeral, tidy
+from stepsel.data.chunks import Chunk, Parser
+from stepsel.data.layout import Layout, mostly_numbers
+from stepsel.data.names import TermNames
+from stepsel.errors import DataError
+from stepsel.settings import Settings
+
+
+def decimal_mark(
+    name: str,
+    layout: Layout,
+    sample: Mapping[int, Sequence[str]],
+    chunks: Callable[[], Iterator[Chunk]],
+    settings: Settings,
+) -> str:
+    """From the first cells of the numeric columns or, if those fit both marks, from as much of the file as it takes."""
+    used = _columns_in_use(layout.header, settings)
+    if layout.separator == "," and not settings.predictors:  # a few cells such as "1,2" are likelier to be lists
+        fullest = max(map(len, sample.values()), default=0)
+        used -= {j for j, cells in sample.items() if 0 < len(cells) < fullest / 4}
+    if decimal := _vote(cells for j, cells in sample.items() if j in used):
+        return decimal
+    usual = "," if layout.separator == ";" else "."
+    doubts_points = "," in (usual, settings.earlier_decimal)  # otherwise 1.234 is what it looks like
+    sign_of_comma = b'"' if layout.separator == "," else b","
+    if not doubts_points and not any(sign_of_comma in chunk.data for chunk in chunks()):
+        return "."
+
+    missing = MissingMarks(settings.na_values)
+    parser = Parser(name, layout, ".", missing)
+    doubt, is_confirmed = None, False
+    for chunk in chunks():
+        block = parser.parse(chunk, set(range(len(layout.header))))
+        columns = {
+            j: (column.codes, cells)
+            for j, column in enumerate(block.columns)
+            if isinstance(column, Coded)
+            and re.search(r"\d[.,]\d", " ".join(column.labels))
+            and mostly_numbers(cells := [tidy(label) for label in column.labels], missing)
+        }
+        if decimal := _vote(cells for j, (_, cells) in columns.items() if j in used):
+            return decimal
+        # A column that is not in use may hold codes such as 1.10, so it can only confirm the separator's usual mark.
+        is_confirmed |= _vote(cells for j, (_, cells) in columns.items() if j not in used) == usual
+        doubts = (
+            (int(block.lines[(codes == code).argmax()]), layout.header[j], cell)
+            for j, (codes, cells) in columns.items()
+            for code, cell in enumerate(cells)
+            if j in used and ("," in cell or ("." in cell and doubts_points)) and numeral(cell)
+        )
+        doubt = doubt or next(doubts, None)
+    if is_confirmed or doubt is None:
+        return usual if is_confirmed else "."
+    line, heading, cell = doubt
+    raise DataError(
+        f"{name}, line {line}, column {heading}: {cell!r} could hold a decimal mark or a thousands mark, and no other "
+        "number in the file settles it. Pass --decimal . or --decimal , to say which marks decimals."
+    )
+
+
+def _columns_in_use(header: list[str], settings: Settings) -> set[int]:
+    """Those that may be read as numbers."""
+    names = TermNames(header, range(len(header)))
+    used = {j for j, name in enumerate(header) if name}
+    if settings.predictors:
+        others = (*settings.include, *settings.start, settings.target or "", settings.weights or "")
+        used = names.columns_in([*settings.predictors, *others])
+    return used - {names.find(name) for name in names.split([*settings.exclude, *settings.categorical])}
+
+
+def _vote(columns: Iterable[Sequence[str]]) -> str | None:
+    """The decimal mark of most cells that can be read only one way."""
+    numerals = filter(None, (numeral(cell) for cells in columns for cell in cells))
+    votes = Counter("." if math.isnan(n.comma) else "," for n in numerals if math.isnan(n.point + n.comma))
+    return max(".,", key=votes.__getitem__) if votes else None
