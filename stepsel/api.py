@@ -5,7 +5,7 @@ from os import PathLike
 from os.path import abspath
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-from stepsel import parallel, settings
+from stepsel import keywords, parallel
 from stepsel.commands import explore, gates, modelling
 from stepsel.commands.outcome import Outcome
 from stepsel.commands.saved import SavedModel, load_model
@@ -38,68 +38,68 @@ def _saved(report: Saved) -> SavedModel:
     return SavedModel(report.report) if isinstance(report, Result) else load_model(report)
 
 
-def describe(data: Data, **options: Unpack[settings.DescribeOptions]) -> Result:
+def describe(data: Data, **options: Unpack[keywords.DescribeOptions]) -> Result:
     """Each column's kind, gaps and distribution."""
     return _run("describe", explore.describe, data, options)
 
 
-def corr(data: Data, **options: Unpack[settings.CorrOptions]) -> Result:
+def corr(data: Data, **options: Unpack[keywords.CorrOptions]) -> Result:
     """The correlation matrix and, with a target, the predictors ranked against it."""
     return _run("corr", explore.corr, data, options)
 
 
-def fit(data: Data, **options: Unpack[settings.FitOptions]) -> Result:
+def fit(data: Data, **options: Unpack[keywords.FitOptions]) -> Result:
     """The model with every candidate, or with the predictors named."""
     return _run("fit", modelling.model, data, options)
 
 
-def backward(data: Data, **options: Unpack[settings.StepOptions]) -> Result:
+def backward(data: Data, **options: Unpack[keywords.StepOptions]) -> Result:
     """Start with every candidate, and remove the weakest term until all that are left qualify."""
     return _run("backward", modelling.model, data, options)
 
 
-def forward(data: Data, **options: Unpack[settings.StepOptions]) -> Result:
+def forward(data: Data, **options: Unpack[keywords.StepOptions]) -> Result:
     """Start with no terms, and enter the strongest until no other qualifies."""
     return _run("forward", modelling.model, data, options)
 
 
-def stepwise(data: Data, **options: Unpack[settings.StepOptions]) -> Result:
+def stepwise(data: Data, **options: Unpack[keywords.StepOptions]) -> Result:
     """Enter terms as forward does, and remove any that later ones make needless."""
     return _run("stepwise", modelling.model, data, options)
 
 
-def allsubsets(data: Data, **options: Unpack[settings.SubsetOptions]) -> Result:
+def allsubsets(data: Data, **options: Unpack[keywords.SubsetOptions]) -> Result:
     """The exact best subsets, and the winner by a criterion."""
     return _run("allsubsets", modelling.model, data, options)
 
 
-def compare(data: Data, **options: Unpack[settings.CompareOptions]) -> Result:
+def compare(data: Data, **options: Unpack[keywords.CompareOptions]) -> Result:
     """Models side by side on the same rows: those in `models`, or else what each method selects."""
     from stepsel.commands.compare import compare
 
     return _run("compare", compare, data, options)
 
 
-def stability(data: Data, **options: Unpack[settings.StabilityOptions]) -> Result:
+def stability(data: Data, **options: Unpack[keywords.StabilityOptions]) -> Result:
     """Repeat a selection on resamples, at other levels and without single rows."""
     from stepsel.commands.stability import stability
 
     return _run("stability", stability, data, options)
 
 
-def check(report: Saved, data: Data, **options: Unpack[settings.CheckOptions]) -> Result:
+def check(report: Saved, data: Data, **options: Unpack[keywords.CheckOptions]) -> Result:
     """Score a saved model on new rows, and repeat its selection there."""
     from stepsel.commands.check import check
 
     return _run("check", lambda rows, chosen: check(_saved(report), rows, chosen), data, options, report)
 
 
-def predict(report: Saved, data: Data, **options: Unpack[settings.PredictOptions]) -> "pd.DataFrame":
+def predict(report: Saved, data: Data, **options: Unpack[keywords.PredictOptions]) -> "pd.DataFrame":
     """The rows of `data` with a saved model's predictions."""
     return Result.predictions(_saved(report), data, options)
 
 
-def predict_csv(report: Saved, data: Data, **options: Unpack[settings.PredictOptions]) -> Iterator[bytes]:
+def predict_csv(report: Saved, data: Data, **options: Unpack[keywords.PredictOptions]) -> Iterator[bytes]:
     """What `predict` gives, as blocks of CSV, for data of any size."""
     from stepsel.commands.predict import predict_csv
 

@@ -12,11 +12,12 @@ from stepsel import parallel
 from stepsel.commands.outcome import Fitted
 from stepsel.commands.saved import SavedModel
 from stepsel.errors import UsageError
+from stepsel.keywords import PredictOptions
 from stepsel.records import Report
 from stepsel.report import formats
 from stepsel.report.saving import save
 from stepsel.report.tables import TABLES, table_rows
-from stepsel.settings import PredictOptions, settings_for
+from stepsel.settings import settings_for
 from stepsel.stats.residuals import Residuals, residuals
 
 if TYPE_CHECKING:

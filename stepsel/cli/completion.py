@@ -5,7 +5,8 @@ import os
 import click
 
 from stepsel.errors import StepselError
-from stepsel.settings import ReadOptions, settings_for
+from stepsel.keywords import ReadOptions
+from stepsel.settings import settings_for
 
 
 def complete_columns(context: click.Context, _: click.Parameter, typed: str) -> list[str]:

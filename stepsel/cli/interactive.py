@@ -5,12 +5,13 @@ import sys
 from rich.console import Console
 
 from stepsel.errors import UsageError
+from stepsel.keywords import Ask
 from stepsel.records import Answer, Question
 from stepsel.report.document import Block, Heading, Text
 from stepsel.report.glossary import names
 from stepsel.report.sections.search import candidate_grid
 from stepsel.report.terminal import draw
-from stepsel.settings import Ask, settings_for
+from stepsel.settings import settings_for
 
 MOST_SHOWN = 12  # removals, and as many entries
 _WORDS = {"": Answer("accept"), "undo": Answer("undo"), "stop": Answer("stop")}

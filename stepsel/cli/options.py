@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from stepsel.cli.completion import complete_columns
-from stepsel.settings import OPTIONS, STEP_CRITERIA, SUBSET_CRITERIA, flag
+from stepsel.keywords import OPTIONS
+from stepsel.settings import STEP_CRITERIA, SUBSET_CRITERIA, flag
 
 FORMATS = ("table", "json", "csv", "markdown", "html")
 

@@ -13,7 +13,8 @@ from stepsel.data.rows import account, complete_in
 from stepsel.data.sample import scorable_rows
 from stepsel.data.table import Table
 from stepsel.errors import StepselError
-from stepsel.records import Note, listed, note
+from stepsel.phrases import listed
+from stepsel.records import Note, note
 from stepsel.search import validation
 from stepsel.settings import Settings
 

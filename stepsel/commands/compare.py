@@ -9,14 +9,17 @@ import numpy as np
 
 from stepsel.commands.outcome import Outcome, new_report
 from stepsel.commands.validator import Validator
-from stepsel.data.design import build_design, model_lists
+from stepsel.data.design import build_design
 from stepsel.data.read import read_table
+from stepsel.data.request import model_lists
 from stepsel.errors import DataError
-from stepsel.records import ComparedModel, NestedTest, Note, Report, listed, note
+from stepsel.keywords import DIRECTIONS
+from stepsel.phrases import listed
+from stepsel.records import ComparedModel, NestedTest, Note, Report, note
 from stepsel.search.problem import Problem
 from stepsel.search.selection import OutOfTime, select
 from stepsel.search.subsets import SubsetSearch
-from stepsel.settings import DIRECTIONS, Settings
+from stepsel.settings import Settings
 from stepsel.stats.criteria import HIGHER_IS_BETTER, f_test
 from stepsel.stats.residuals import press
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from stepsel.commands.outcome import Outcome, new_report
 from stepsel.data.candidates import choose_candidates, kind_of, near_levels
-from stepsel.data.design import numeric_column
 from stepsel.data.read import read_table
+from stepsel.data.request import numeric_column
 from stepsel.data.rows import account, complete_in, drop_constants, is_constant, keep_rows
 from stepsel.data.table import Column, Table
 from stepsel.data.terms import MOST_DESIGN_COLUMNS

@@ -8,7 +8,8 @@ from stepsel.arrays import Floats
 from stepsel.commands.outcome import Fitted
 from stepsel.commands.saved import saved_predictor
 from stepsel.linalg.term_fit import TermFit
-from stepsel.records import Model, Note, Report, TermTest, listed, note
+from stepsel.phrases import listed
+from stepsel.records import Model, Note, Report, TermTest, note
 from stepsel.search.moves import entries
 from stepsel.search.problem import Problem
 from stepsel.settings import Settings

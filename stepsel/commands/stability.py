@@ -11,7 +11,8 @@ from stepsel.commands.modelling import Modelling
 from stepsel.commands.outcome import Outcome
 from stepsel.commands.verdict import verdict
 from stepsel.data.read import read_table
-from stepsel.records import Inclusion, Note, Spread, Stability, count_of, listed, note
+from stepsel.phrases import count_of, listed
+from stepsel.records import Inclusion, Note, Spread, Stability, note
 from stepsel.search.problem import Problem
 from stepsel.search.resampling import Draw, resample
 from stepsel.search.selection import for_repeats

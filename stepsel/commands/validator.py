@@ -10,7 +10,8 @@ from stepsel.data.read import read_for_model
 from stepsel.data.sample import Sample, scorable_rows
 from stepsel.errors import DataError
 from stepsel.linalg.factor import Factor, merge
-from stepsel.records import Model, Note, Refit, Report, Validation, count_of, note
+from stepsel.phrases import count_of
+from stepsel.records import Model, Note, Refit, Report, Validation, note
 from stepsel.search import validation
 from stepsel.search.problem import Problem, reduce_sample
 from stepsel.search.selection import OutOfTime

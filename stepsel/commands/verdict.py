@@ -1,6 +1,7 @@
 """A stability analysis in plain words."""
 
-from stepsel.records import Stability, listed
+from stepsel.phrases import listed
+from stepsel.records import Stability
 
 FIRM, DOUBTFUL, RIVAL = 0.85, 0.6, 0.4  # shares of the bootstraps that select a term
 

@@ -23,10 +23,8 @@ def decimal_mark(
 ) -> str:
     """From the first cells of the numeric columns or, if those fit both marks, from as much of the file as it takes."""
     used = _columns_in_use(layout.header, settings)
-    if layout.separator == "," and not settings.predictors:  # a few cells such as "1,2" are likelier to be lists
-        fullest = max(map(len, sample.values()), default=0)
-        used -= {j for j, cells in sample.items() if 0 < len(cells) < fullest / 4}
-    if decimal := _vote(cells for j, cells in sample.items() if j in used):
+    between_commas = layout.separator == "," and len(layout.header) > 1
+    if decimal := _vote((cells for j, cells in sample.items() if j in used), between_commas):
         return decimal
     usual = "," if layout.separator == ";" else "."
     doubts_points = "," in (usual, settings.earlier_decimal)  # otherwise 1.234 is what it looks like
@@ -46,10 +44,10 @@ def decimal_mark(
             and re.search(r"\d[.,]\d", " ".join(column.labels))
             and mostly_numbers(cells := [tidy(label) for label in column.labels], missing)
         }
-        if decimal := _vote(cells for j, (_, cells) in columns.items() if j in used):
+        if decimal := _vote((cells for j, (_, cells) in columns.items() if j in used), between_commas):
             return decimal
         # A column that is not in use may hold codes such as 1.10, so it can only confirm the separator's usual mark.
-        is_confirmed |= _vote(cells for j, (_, cells) in columns.items() if j not in used) == usual
+        is_confirmed |= _vote((cells for j, (_, cells) in columns.items() if j not in used), between_commas) == usual
         doubts = (
             (int(block.lines[(codes == code).argmax()]), layout.header[j], cell)
             for j, (codes, cells) in columns.items()
@@ -76,8 +74,13 @@ def _columns_in_use(header: list[str], settings: Settings) -> set[int]:
     return used - {names.find(name) for name in names.split([*settings.exclude, *settings.categorical])}
 
 
-def _vote(columns: Iterable[Sequence[str]]) -> str | None:
-    """The decimal mark of most cells that can be read only one way."""
-    numerals = filter(None, (numeral(cell) for cells in columns for cell in cells))
-    votes = Counter("." if math.isnan(n.comma) else "," for n in numerals if math.isnan(n.point + n.comma))
+def _vote(columns: Iterable[Sequence[str]], between_commas: bool) -> str | None:
+    """The decimal mark of most cells that can be read only one way. Between commas, 1.234 is such a cell."""
+    votes: Counter[str] = Counter()
+    for cell in (cell for cells in columns for cell in cells):
+        if found := numeral(cell):
+            if math.isnan(found.point):
+                votes[","] += 1
+            elif math.isnan(found.comma) or (between_commas and "." in cell and found.point != found.comma):
+                votes["."] += 1
     return max(".,", key=votes.__getitem__) if votes else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from stepsel.data.cells import tidy
 from stepsel.errors import UsageError
-from stepsel.records import listed
+from stepsel.phrases import listed
 
 
 def fold(name: str) -> str:

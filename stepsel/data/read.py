@@ -17,7 +17,8 @@ from stepsel.data.names import NameIndex, TermNames
 from stepsel.data.scan import Scan
 from stepsel.data.table import Column, Table
 from stepsel.errors import DataError, UsageError
-from stepsel.records import listed, note
+from stepsel.phrases import listed
+from stepsel.records import note
 from stepsel.settings import Settings, flag
 
 FORMATS = {

@@ -10,7 +10,8 @@ from stepsel.arrays import Floats, Mask
 from stepsel.data.candidates import counts_missing_as_level
 from stepsel.data.table import Column, Table
 from stepsel.errors import DataError
-from stepsel.records import Data, Ignored, Note, listed, note
+from stepsel.phrases import listed
+from stepsel.records import Data, Ignored, Note, note
 from stepsel.settings import Settings
 
 WARNING_LOSS, REFUSED_LOSS = 0.1, 0.5

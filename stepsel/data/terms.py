@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stepsel.data.coding import DesignColumn, Part, Variable, product_name
 from stepsel.errors import DataError
-from stepsel.records import listed
+from stepsel.phrases import listed
 
 MOST_DESIGN_COLUMNS = 5_000
 

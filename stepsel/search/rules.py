@@ -7,9 +7,9 @@ import numpy as np
 
 from stepsel.arrays import Floats
 from stepsel.errors import UsageError
+from stepsel.keywords import Ask
 from stepsel.records import Question
 from stepsel.search.moves import Move, Moves
-from stepsel.settings import Ask
 from stepsel.stats.criteria import UNDEFINED, Criteria
 from stepsel.stats.distributions import log_f_tail
 

@@ -21,7 +21,7 @@ from stepsel.stats.residuals import press
 
 MOST_TERMS_FOR_ALL = 16
 MOST_LISTED = 100_000
-_STACK_BYTES = 200 << 20
+_STACK_BYTES = 160 << 20
 
 
 class SubsetSearch:

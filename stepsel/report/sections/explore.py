@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from stepsel.records import ColumnSummary, Report, listed
+from stepsel.phrases import listed
+from stepsel.records import ColumnSummary, Report
 from stepsel.report.document import Block, Cell, Column, Figure, Grid, Heading, Text, bar, column, first_rows, grid
 
 MOST_IN_HEAT_MAP, MOST_WITH_DECIMALS = 32, 10

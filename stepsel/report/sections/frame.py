@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from stepsel.records import Data, Report, count_of, listed
+from stepsel.phrases import count_of, listed
+from stepsel.records import Data, Report
 from stepsel.report.document import Block, Grid, Heading, Text, column
 
 _TITLES = {

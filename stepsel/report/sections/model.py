@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from stepsel.records import Report, listed
+from stepsel.phrases import listed
+from stepsel.records import Report
 from stepsel.report.document import (
     Block,
     Equation,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from stepsel.records import Candidate, Report, count_of
+from stepsel.phrases import count_of
+from stepsel.records import Candidate, Report
 from stepsel.report.document import (
     Block,
     Cell,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from stepsel.records import Report, count_of, listed
+from stepsel.phrases import count_of, listed
+from stepsel.records import Report
 from stepsel.report.document import Block, Cell, Column, Figure, Grid, Heading, Text, bar, column, first_rows, grid
 from stepsel.report.glossary import FIELDS, names, significant
 from stepsel.report.sections import model, search
