@@ -22,6 +22,13 @@ def test_columns_are_set_aside_with_a_reason_unless_named(clean):
     assert stepsel.fit(frame, target="y", predictors="id,day").terms == ["id", "day"]
 
 
+def test_names_and_values_that_only_look_like_identifiers_or_numbers(clean):
+    quarters = [f"{1981 + i // 8} Q{i % 4 + 1}" for i in range(30)]
+    frame = clean.assign(cancer_no=range(30), price_index=np.arange(30) ** 2, band=["50-", "55-"] * 15, when=quarters)
+    kinds = stepsel.describe(frame).columns.kind.tolist()
+    assert kinds[-4:] == ["numeric", "numeric", "categorical", "date"]
+
+
 def test_rows_are_dropped_once_and_only_for_columns_in_use():
     data = stepsel.backward(PENGUINS, target="body_mass_g").report["data"]
     assert (data["rows_used"], data["rows_dropped"], data["missing"]["sex"]) == (333, 11, 11)

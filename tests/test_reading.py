@@ -212,6 +212,11 @@ def test_what_cannot_be_read_safely_is_refused(write, content, message):
         TEXT + "1375.76,-0.43,149117.7,Total,1302.2\n,,,,\n,,,Source: a survey,\n",
         TEXT + "1375.76,-0.43,149117.7,Sum,1302.2\n45.86,-0.01,4970.6,Mean,43.41\n8.1,2.2,2400,SD,8.5\n",
         "\n".join([LINES[0], "1375.76,-0.43,149117.7,Total,1302.2", *LINES[1:]]),
+        TEXT + "1375.76,-0.43,149117.7,All,1302.2\n45.86,-0.01,4970.6,Mean,43.41\n",
+        TEXT + "1375.76,-0.01,149117.7,All sites,1302.2\n",
+        "\n".join([LINES[0], "1375.76,-0.43,149117.7,Nation,1302.2", *LINES[1:]]),
+        TEXT + "46,0,4971,Mean,43\n",
+        TEXT.rstrip() + "\x1a",
         TEXT + "Total,-0.43,149117.7,,1302.2\n",
         TEXT.replace("west", "Average") + "1375.76,-0.43,149117.7,Total,1302.2\n",
         TEXT.replace("west", "None"),
@@ -244,7 +249,7 @@ def test_numbers_as_people_write_them(cell, point, comma):
     assert [None if np.isnan(value) else value for value in numeral(cell)[:2]] == [point, comma]
 
 
-@pytest.mark.parametrize("cell", ["1-2", "--1", "(1", "1,23,4", "10²", "1_000", "01.02.2024", "$", "12 kg"])
+@pytest.mark.parametrize("cell", ["50-", "1-2", "--1", "(1", "1,23,4", "10²", "1_000", "01.02.2024", "$", "12 kg"])
 def test_what_is_not_a_number(cell):
     assert numeral(cell) is None
 
@@ -278,6 +283,10 @@ def test_only_columns_in_use_decide_the_decimal_mark(write):
         (",g,y\nr0,north,NA\nr1,south,2\nr2,north,3\nr3,south,5\n", ["column 1", "g", "y"], 4),
         (",g\nalpha,north\nbeta,south\n", ["column 1", "g"], 2),
         ("Sales report, March\n\nb,y\n1,2\n3,4\n5,7\n", ["b", "y"], 3),
+        ('"a" "b"\n"1947" 1 2\n"1951" 3 4\n"1949" 5 7\n', ["column 1", "a", "b"], 3),
+        ('"";"1940";"1945"\n"food";22,2;44,5\n"rent";10,5;15,5\n', ["column 1", "1940", "1945"], 2),
+        ("order;response\n2,4-D;cancer\n2,4-D;none\n2,4-D;none\n", ["order", "response"], 3),
+        ("statement\nCosts too much\nIs worth it\nIs worth it\n", ["statement"], 3),
         ("b\n10,5\n9,25\n", ["b"], 2),
         ("b\n5 €\n1 500 €\n7 €\n", ["b"], 3),
     ],

@@ -118,6 +118,14 @@ def test_to_statsmodels_survives_a_large_offset(clean):
     assert (moved.df_resid, "R-squared" in str(moved.summary())) == (24, True)
 
 
+@pytest.mark.parametrize("scale", [1e-90, 1e90])
+def test_extreme_units_change_no_test(clean, scale):
+    plain, scaled = (
+        stepsel.fit(clean.assign(a=clean.a * s), target="y", squares_of="a").coefficients for s in (1, scale)
+    )
+    np.testing.assert_allclose(scaled[["t", "vif"]], plain[["t", "vif"]], 1e-8)
+
+
 def test_leverage_one_leaves_press_and_hc3_null_with_notes(clean, report, write):
     clean.loc[3, "group"] = "south"
     found = report("fit", write(clean), "-t", "y", "--robust", "hc3", "--diagnostics")

@@ -52,6 +52,8 @@ def test_hald_paths(options, path, reason):
 
 def test_backward_goes_on_until_max_terms():
     assert moves(stepsel.backward(HALD, target="y", max_terms=1)) == ["-x3", "-x4", "-x1"]
+    perfect = pd.read_csv(HALD).assign(y=lambda frame: frame.x1 + frame.x2)
+    assert len(stepsel.backward(perfect, target="y", max_terms=1).terms) == 1
 
 
 @given(seeds, directions, st.booleans())

@@ -158,6 +158,18 @@ def test_hald_as_published():
     assert stepsel.allsubsets(HALD, target="y", min_size=3, max_size=3).subsets["size"].tolist() == [3]
 
 
+@pytest.mark.parametrize("listing", [{}, {"all": True}, {"top": 1}])
+def test_the_winner_does_not_depend_on_the_listing(clean, listing):
+    def winner(frame, **options):
+        return stepsel.allsubsets(frame, target="y", **listing, **options).terms
+
+    assert winner(clean.assign(one="same")[["one", "a", "y"]], predictors="one,a") == ["a"]
+    assert winner(clean.assign(twin=clean.a, a=clean.a * 3 + 1e8)) == ["a", "b", "group"]
+    assert winner(clean.assign(d=clean.a + clean.b, y=clean.a + 2 * clean.b)) == ["a", "b"]
+    with pytest.raises(stepsel.DataError, match="--criterion"):
+        winner(clean[["a", "b", "c", "y"]][:5], criterion="aicc", min_size=2)
+
+
 def test_the_empty_model_can_win(clean):
     assert stepsel.allsubsets(clean[["c", "y"]], target="y").terms == []
 

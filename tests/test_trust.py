@@ -70,6 +70,28 @@ def test_holdout_selects_on_the_training_rows_alone():
     )
 
 
+def test_validation_r2_at_an_offset_and_on_a_constant_target(clean):
+    def r2(rows, new):
+        return stepsel.fit(rows, target="y", predictors="group", no_intercept=True, validate=new).report["validation"][
+            "r2"
+        ]
+
+    moved = clean.assign(y=clean.y + 1e9)
+    assert r2(moved, moved) == approx(sm.OLS(clean.y, design(clean, ["group"])).fit().rsquared, rel=1e-5)
+    assert (
+        r2(clean, clean[:1])
+        is stepsel.fit(clean, target="y", validate=clean.assign(y=5)).report["validation"]["r2"]
+        is None
+    )
+
+
+def test_a_refit_shows_no_contrast_with_another_base(clean):
+    held = clean.index.difference(stepsel.fit(clean, target="y", holdout=0.4).residuals().line - 1)
+    clean.loc[held[0], "group"] = "a base level"
+    refit = stepsel.fit(clean, target="y", holdout=0.4).refit
+    assert refit.dropna().name.tolist() == ["a", "b", "c"]
+
+
 def test_rows_that_cannot_be_scored_are_counted(clean):
     new = clean.copy()
     new.loc[0, "group"], new.loc[1, "a"], new.loc[2, "y"], new.loc[3, "c"] = "south", None, None, None

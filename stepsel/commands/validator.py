@@ -85,8 +85,11 @@ class Validator:
             Factor(reduce_sample(sample), design.intercept, design.grain[[*columns, -1]]), range(len(columns))
         )
         new = coefficients(fit, sample.coding, [""] * len(columns), 0.95, fit.root * np.sqrt(fit.mse))
-        usual = np.flatnonzero(~self.problem.regression(terms).estimable[1:]).tolist()
-        shifted = fit.entangled(usual)[0 if design.intercept else 1 :]
+        # If either side lacks a level, the coefficients that involve it are different contrasts on the two sides.
+        original = self.problem.regression(terms)
+        shifted = (fit.entangled(original.estimable) | original.entangled(fit.estimable))[
+            0 if design.intercept else 1 :
+        ]
         return [
             {"name": old["name"], "estimate": old["estimate"], "std_error": old["std_error"]}  # type: ignore[misc]
             | {f"new_{key}": None if skip else again[key] for key in ("estimate", "std_error")}
@@ -112,7 +115,7 @@ def validation_notes(section: Validation, mse: float) -> list[Note]:
     if section["n_unscored"]:
         message = (
             f"MSPR leaves out {count_of(section['n_unscored'], 'row')} that could not be scored: for a missing value, "
-            "a value with no logarithm, or a level that the model was not fitted on."
+            "a value with no logarithm, a level that the model was not fitted on, or a fold that failed."
         )
         notes.append(note("unscored_rows", message))
     if failed := section.get("failed_folds"):

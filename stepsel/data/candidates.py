@@ -13,8 +13,9 @@ from stepsel.records import Ignored
 from stepsel.settings import Settings
 
 _IDENTIFIER_NAME = (
-    r"(?i:(.*[ _.-])?(id|pid|uid|case|index|idx|obs|observation|row|rownames|subject|serial|no|nr)\.?"
-    r"|(case|obs|row|subject|serial|record|patient|customer|user|sample|student)[ _.-]?(id|num|number|no)"
+    r"(?i:(.*[ _.-])?(id|pid|uid)|(case|index|idx|obs|observation|row|rownames|subject|serial|no|nr)\.?"
+    r"|(case|obs|row|subject|serial|record|patient|customer|user|sample|student|sl|sr)"
+    r"[ _.-]*(id|index|num|number|no)\.?"
     r"|unnamed: \d+|#|번호|순번|연번)|.*[a-z](Id|ID)"
 )
 

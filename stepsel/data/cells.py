@@ -11,7 +11,7 @@ MISSING_MARKS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
 )
 
-_PADDING = " \t\r\n\0\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_PADDING = " \t\r\n\0\x1a\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _TO_ASCII = str.maketrans("−–‐‑’\xa0\u2009\u202f￥￦", "----'   ¥₩") | {
     code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)
 }
@@ -37,6 +37,7 @@ _DATE = (
     rf"(?:\d{{4}}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{{4}})|(?:19|20)\d\d[-/][01]\d"
     rf"|(?:\d\d?[- ]?)?{_MONTH}[- ]?(?:\d\d?,? )?(?:\d\d|\d{{4}})|\d{{4}}[년年] ?\d\d?[월月](?: ?\d\d?[일日])?)"
     rf"(?:[T ,]+{_TIME})?|{_TIME}"
+    rf"|(?:19|20)\d\d[- ]?(?:Q[1-4]|W\d\d|{_MONTH})|Q[1-4][- ](?:19|20)\d\d|{_MONTH}-\d\d?-\d{{4}}"
 )
 
 
@@ -69,6 +70,8 @@ def numeral(cell: str) -> Numeral | None:
     sign = _SIGNS.get(outer + inner + close + last)
     point, comma = _value(digits, exponent), _value(digits.translate(_SWAP_MARKS), exponent)
     if sign is None or (math.isnan(point) and math.isnan(comma)):
+        return None
+    if "-" in close + last and digits.isdigit():  # "50-" is a band, fifty and up; ledgers write "50.00-"
         return None
     if exponent and "." in digits:  # nobody groups thousands in front of an exponent
         comma = math.nan

@@ -89,7 +89,8 @@ class File:
 def not_text(name: str, encoding: str) -> DataError:
     return DataError(
         f"{name} is not {encoding.upper()} text. Name its encoding with --encoding, such as cp1252 (Western Windows), "
-        "cp949 (Korean) or utf-16 (Excel's Unicode text), or save it as CSV UTF-8."
+        "cp949 (Korean) or utf-16 (Excel's Unicode text), or save it as CSV UTF-8. Compressed files and other formats "
+        "are known by their extension, so cannot be piped in."
     )
 
 

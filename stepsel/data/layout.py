@@ -14,7 +14,7 @@ LONGEST_ROW = 16 << 20  # characters, and so also the longest field
 SEPARATORS = ("\t", ";", "|", ",", " ")  # the earlier one is less likely to be part of a value
 ONE_COLUMN = "\x1f"  # a separator that splits nothing
 
-_YEAR = re.compile(r"(19|20)[0-9][0-9]")
+_YEAR = re.compile(r"(18|19|20)[0-9][0-9]")
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
 
@@ -56,6 +56,7 @@ class _Trial:
         self, lines: Sequence[str], separator: str, first_line: int, missing: MissingMarks, wanted: Set[str]
     ) -> None:
         self.separator, self._wanted = separator, wanted
+        self._lines, self._first_line = lines, first_line
         self.rows = [r._replace(fields=[tidy(f) for f in r.fields]) for r in records(lines, separator, first_line)]
         lower = [row.fields for row in self.rows[len(self.rows) // 2 :]]
         self.width, agreeing = (Counter(map(len, lower)).most_common(1) or [(0, 0)])[0]
@@ -72,7 +73,11 @@ class _Trial:
         if self.separator == ONE_COLUMN:  # whose cells may hold commas or spaces, as 10,5 and 5 € do
             named = self.header is not None and "," not in self.header.fields[0]
             return (named and (bool(self.numeric) or self._has_wanted_name(self.header)),) * 3
-        return self.is_table, bool(self.numeric), fits
+        # With no numbers to tell a header from data, it counts only if no other separator is in it.
+        plain = (
+            self.separator != " " and self.header is not None and not set(",;|\t") & set("".join(self.header.fields))
+        )
+        return self.is_table, fits and (plain or bool(self.numeric)), bool(self.numeric)
 
     def _is_data(self, fields: list[str]) -> bool:
         if 2 * sum(map(bool, fields)) <= len(self.usual):
@@ -80,9 +85,9 @@ class _Trial:
         is_ragged = len(fields) != self.width
         cells = [c for c in (fields if is_ragged else (fields[j] for j in self.numeric)) if c not in self._missing]
         numbers = [cell for cell in cells if numeral(cell)]
-        if len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers)):
-            years = sorted(map(int, numbers))
-            if years == list(range(years[0], years[0] + len(years))) and len(fields) > len(years):
+        if len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers)) and numbers == sorted(set(numbers)):
+            last = self.rows[-1].fields
+            if sum(_YEAR.fullmatch(cell) is not None for cell in last) < len(numbers) - 1:
                 return False  # a column for each year
         if is_ragged:
             return len(numbers) > max(1, len(self.numeric) // 2)
@@ -127,7 +132,8 @@ class _Trial:
             first = [fields[0] for fields in below]
             counted = all(map(str.isdecimal, first)) and first[0] == "1" and first == sorted(first, key=int)
             worded = 0 not in self.numeric and self.separator in " \t"
-            if len(set(first)) == len(first) and (counted or worded):  # R writes no name above its row names
+            quoted = all(self._lines[row.line - self._first_line][0] == '"' for row in (header, self.rows[-1]))
+            if len(set(first)) == len(first) and (counted or worded or quoted):  # R writes no name above its row names
                 return ["", *names]
         return None
 
@@ -152,6 +158,8 @@ def find_layout(name: str, lines: Sequence[str], settings: Settings, missing: Mi
     if present and not settings.sep and not all(trial.merit()):
         if not settings.no_header and all((single := tried(ONE_COLUMN)).merit()):
             trial = single
+        elif not trial.numeric and not set(SEPARATORS) & set(lines[0].strip() or " "):
+            trial = tried(ONE_COLUMN)  # of text
         elif not trial.is_table:
             trial = next((other for other in trials if other.separator != " "), None) or tried(",")
     if not trial.rows:

@@ -64,12 +64,15 @@ class Summaries:
         lone = {line for line, label in self._labels.items() if times[label] == 1}  # Average may be an ordinary level
         foot, last = self._foot(lone)
         first = int(self._table.lines[0][0])
-        candidates = [line for line in (first, *foot) if line in lone]
-        if not candidates:
-            return [last, *foot] if last is not None and self._is_exact_total(last) else []
-        others = self._sums_without(candidates)
-        matching = {line for line in candidates if _sums_up(self._row(line), others)}
-        return sorted(matching.union(foot) if matching & set(foot) else matching)
+        labelled = [line for line in (first, *foot) if line in lone]
+        rest = self._sums.total[self._numeric] - sum(np.nan_to_num(self._row(line)) for line in labelled)
+        suspects = [line for line in {first, last or first} - lone if _is_half_of(rest, self._row(line))]
+        if not labelled and not suspects:
+            return []
+        others = self._sums_without([*labelled, *suspects])
+        matching = {line for line in labelled if _sums_up(self._row(line), others)}
+        matching |= {line for line in suspects if _is_unlabelled_total(self._row(line), others)}
+        return sorted(matching.union(foot) if matching - {first} else matching)
 
     def labelled_totals(self) -> list[int]:
         lines = self.lines()
@@ -124,13 +127,17 @@ class Summaries:
             sums.add(self._finite(block.values[:, ~np.isin(block.lines, lines)]))
         return sums
 
-    def _is_exact_total(self, line: int) -> bool:
-        """With no label to go by, it must be exactly half of every column's sum, and not by being zero."""
-        row, sums = self._row(line), self._sums
-        filled = np.isfinite(row) & (sums.count[self._numeric] > 5) & (row != 0)
-        halves = np.isclose(2 * row[filled], sums.total[self._numeric][filled], rtol=1e-9, atol=0)
-        extreme = (row == sums.high[self._numeric]) | (row == sums.low[self._numeric])
-        return bool(2 * filled.sum() > max(2, len(row)) and halves.all() and extreme.any())
+
+def _is_half_of(totals: Floats, row: Floats) -> bool:
+    """A cheap first test for a total with no label that says so."""
+    return int((np.isclose(2 * row, totals, rtol=1e-3, atol=0) & (row != 0)).sum()) > 1
+
+
+def _is_unlabelled_total(row: Floats, others: Sums) -> bool:
+    """With no label to go by, most of its cells must be the sum of several rows, and larger than any of them."""
+    is_sum = np.isclose(row, others.total, rtol=1e-3, atol=0) & (others.count > 4)
+    outside = (row < others.low) | (row > others.high)
+    return bool(2 * is_sum.sum() > np.isfinite(row).sum() and (is_sum & outside).sum() > 1)
 
 
 def _sums_up(row: Floats, others: Sums) -> bool:
@@ -138,7 +145,8 @@ def _sums_up(row: Floats, others: Sums) -> bool:
     row, total, count = row[filled], others.total[filled], others.count[filled]
     low, high = others.low[filled], others.high[filled]
     # A spreadsheet adds the values, but saves them rounded as they are shown.
-    slack = 0.01 * (high - low)
+    last_digit = np.select([row == row.round(places) for places in range(3)], [1, 0.1, 0.01], 0)
+    slack = 0.01 * (high - low) + last_digit / 2
     is_sum = np.abs(row - total) <= slack + 1e-3 * np.abs(total)
     is_mean = np.abs(row - total / count) <= slack
     return bool(2 * np.count_nonzero(is_sum | is_mean) > len(row) or (is_sum & ((row < low) | (row > high))).any())

@@ -34,6 +34,8 @@ class Leaderboard:
 
     def __init__(self, problem: Problem, sizes: range, places: int, criterion: str | None, forced: Terms) -> None:
         self._problem, self._places, self._forced = problem, places, forced
+        # Subsets that swap dependent columns tie, but only to within the rounding of the input.
+        self._tie = TIE + problem.factor.blur * bool(problem.criteria.full.aliased)
         self._overall = criterion is not None
         self._scale, self._shift = (
             a[problem.factor.intercept :][: sizes.stop] for a in problem.criteria.line(criterion)
@@ -54,7 +56,7 @@ class Leaderboard:
     def fitted(self, terms: Terms) -> Entry | None:
         """A subset's exact entry; None if one of its terms adds no rank to the others."""
         fit, parents = self._problem.fit(terms), self._problem.groups.parents
-        if fit.aliased:
+        if fit.aliased or not all(self._problem.groups.columns[term] for term in terms):
             # A parent stays for its products' sake even if they span it, so it is judged without them.
             needed = {parent for term in terms for parent in parents[term]}
             plain = self._problem.fit(term for term in terms if not parents[term]) if needed else fit
@@ -65,10 +67,12 @@ class Leaderboard:
 
     def close_perfect_sizes(self) -> None:
         """Nothing beats a perfect fit, and all its supersets tie with it: they are too many to compare."""
-        for key, board in self._boards.items():
-            sizes = sorted(entry.size for entry in board.values() if entry.sse == 0)
+        perfect = {key: sorted(e.size for e in board.values() if e.sse == 0) for key, board in self._boards.items()}
+        smallest = min((sizes[0] for sizes in perfect.values() if sizes), default=0)
+        for key, sizes in perfect.items():
             if len(sizes) >= self._places:
-                self._open[slice(sizes[self._places - 1], None) if self._overall else key] = False
+                closed = slice(sizes[self._places - 1] + 1, None) if self._overall else key
+                self._open[closed] &= not self._overall and key == smallest  # the winner's few ties are compared
         self.limits[~self._open] = -np.inf
 
     def standings(self) -> list[tuple[int, Entry]]:
@@ -86,7 +90,7 @@ class Leaderboard:
             return
         if len(entries) > self._places + _CROWD:
             entries = self._ranked(self._refitted(entries))
-        worst = sorted(self._score(e.size, e.sse + e.margin) for e in entries)[self._places - 1] * (1 + 10 * TIE)
+        worst = sorted(self._score(e.size, e.sse + e.margin) for e in entries)[self._places - 1] * (1 + 10 * self._tie)
         self._boards[key] = {e.terms: e for e in entries if self._score(e.size, e.sse - e.margin) <= worst}
         if self._overall:
             limits = np.maximum((worst - self._shift[self._open]) / self._scale[self._open], 1e-300)
@@ -107,7 +111,7 @@ class Leaderboard:
         """Ties go to the smaller subset, then to file order."""
         keyed, leader = [], -1.0
         for score, entry in sorted(((self._score(e.size, e.sse), e) for e in entries), key=lambda pair: pair[0]):
-            if score > leader * (1 + TIE):
+            if score > leader * (1 + self._tie):
                 leader = score
             keyed.append((leader, entry.size, entry.terms, entry))
         return [row[-1] for row in sorted(keyed, key=lambda row: row[:3])[: self._places]]

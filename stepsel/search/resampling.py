@@ -38,7 +38,9 @@ def _counts(n: int, seed: int, number: int, bootstrap: bool) -> Ints:
 
 
 def resample(problem: Problem, settings: Settings, deadline: float) -> Resamples:
-    sample, always_aliased = problem.design.sample, set(problem.criteria.full.aliased)
+    sample = problem.design.sample
+    estimable = np.ones(1 + len(sample.coding.columns), dtype=bool)
+    estimable[1:][problem.criteria.full.aliased] = False
 
     def draw(number: int, bootstrap: bool) -> Draw | None:
         try:
@@ -50,10 +52,11 @@ def resample(problem: Problem, settings: Settings, deadline: float) -> Resamples
             return Draw(terms, None)
         fit = again.regression(terms)
         estimates = np.zeros(1 + len(sample.coding.columns))
+        places = [0, *(column + 1 for column in fit.columns)]
         own = fit.estimates(sample.coding.only(fit.columns))
         if fit.parameters < len(fit.columns) + fit.factor.intercept:  # as when no row of the base level was drawn
-            own[fit.entangled(always_aliased)] = np.nan
-        estimates[[0, *(column + 1 for column in fit.columns)]] = own
+            own[fit.entangled(estimable[places])] = np.nan
+        estimates[places] = own
         return Draw(terms, estimates)
 
     def of_run(run: Sequence[int]) -> list[tuple[Draw | None, Draw | None]]:

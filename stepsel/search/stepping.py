@@ -67,7 +67,7 @@ class Search:
         while True:
             tidying = self.fit.sse == 0
             move = self._needless_term() if tidying else None
-            if tidying and move is None:
+            if tidying and move is None and not self.is_too_large:
                 return "perfect_fit"
             if len(self.path) == self._settings.max_steps:
                 return "max_steps"

@@ -39,7 +39,7 @@ class SubsetSearch:
             if t not in self._forced and {t, *term.parents}.isdisjoint(self.idle)
         ]
         full = problem.criteria.full
-        self._independent = not full.aliased
+        self._independent = not full.aliased and all(problem.groups.columns)
 
         largest = min(full.tableau.rank, problem.factor.n - 1 - problem.factor.intercept)
         smallest = max(settings.min_size, self._forced_size)
@@ -72,7 +72,10 @@ class SubsetSearch:
         empty = [Entry((), 0, self._problem.factor.sst, 0.0, ())] if self.empty_competes else []
         contenders = [*empty, *(entry for _, entry in self.listed)]
         if not contenders:
-            raise DataError("No subset of the sizes asked for was found. Widen --min-size, --max-size or --time-limit.")
+            raise DataError(
+                "No subset of the sizes asked for could be ranked. Widen --min-size, --max-size or --time-limit, or "
+                "choose another --criterion."
+            )
         return contenders
 
     @cached_property
@@ -88,7 +91,7 @@ class SubsetSearch:
         return self._problem.criteria.loss(criterion, sse, sizes + self._problem.factor.intercept)
 
     def can_rank(self, criterion: str) -> bool:
-        return not np.isnan(self._losses(criterion)).all()
+        return bool((self._losses(criterion) < np.inf).any())
 
     def winner(self, criterion: str) -> Terms:
         if not self.can_rank(criterion):

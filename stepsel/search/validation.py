@@ -41,6 +41,8 @@ class Errors(NamedTuple):
 def score(sample: Sample, models: Sequence[Sequence[Model] | None], count: int, folds: Ints | None = None) -> Errors:
     """Score each fold's rows with that fold's `count` models. Without `folds`, all rows are in the first."""
 
+    origin = next(sample.map(lambda batch: batch.matrix[-1, 0]), 0.0)  # keeps an offset out of the target's variance
+
     def of_batch(batch: Batch) -> Floats:
         sums = np.zeros(4 + count)
         for fold, rows in _by_fold(None if folds is None else folds[batch.place]):
@@ -51,13 +53,14 @@ def score(sample: Sample, models: Sequence[Sequence[Model] | None], count: int, 
             scorable = np.all([model.scorer.can_score(x) for model, x in zip(chosen, inputs, strict=True)], axis=0)
             weights, y = scorable * (1.0 if batch.weights is None else batch.weights[rows]), matrix[-1]
             errors = [weights @ (y - model.scorer.predict(x)) ** 2 for model, x in zip(chosen, inputs, strict=True)]
-            sums += [scorable.sum(), weights.sum(), weights @ y, weights @ y**2, *errors]
+            sums += [scorable.sum(), weights.sum(), weights @ (y - origin), weights @ (y - origin) ** 2, *errors]
         return sums
 
     sums = sum(sample.map(of_batch), np.zeros(4 + count))
     n, weight, total, squares = sums[:4]
     with np.errstate(all="ignore"):
-        return Errors(int(n), sums[4:] / weight, 1 - sums[4:] / (squares - total**2 / weight))
+        spread = squares - total**2 / weight
+        return Errors(int(n), sums[4:] / weight, 1 - sums[4:] / (spread if spread > 1e-12 * squares else np.nan))
 
 
 def _by_fold(folds: Ints | None) -> Iterator[tuple[int, Ints | slice]]:

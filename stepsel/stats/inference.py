@@ -26,6 +26,12 @@ def anova(fit: Regression) -> list[AnovaRow]:
     ]
 
 
+def _lengths(rows: Floats) -> Floats:
+    """Without squaring, which would overflow for a column in extreme units."""
+    result: Floats = np.hypot.reduce(rows, axis=1, initial=0)
+    return result
+
+
 def coefficients(
     fit: Regression, coding: Coding, terms: Sequence[str], confidence: float, covariance_root: Floats | None
 ) -> list[Coefficient]:
@@ -34,7 +40,7 @@ def coefficients(
     estimates = fit.estimates(coding, change)
     errors = np.full(len(estimates), np.nan)
     if covariance_root is not None:
-        errors = np.where(fit.estimable, np.linalg.norm(change @ covariance_root, axis=1), np.nan)
+        errors = np.where(fit.estimable, _lengths(change @ covariance_root), np.nan)
     t = estimates / np.where(errors > 0, errors, np.nan)
     margin = t_multiplier(confidence, fit.error_df) * errors
     spreads = np.where(fit.estimable, fit.spreads(coding), np.nan)
@@ -47,8 +53,8 @@ def coefficients(
         t_tails(t, fit.error_df),
         estimates - margin,
         estimates + margin,
-        estimates * spreads / np.sqrt(fit.factor.sst),
-        (spreads * np.linalg.norm(change @ fit.root, axis=1)) ** 2,
+        estimates * spreads / (np.sqrt(fit.factor.sst) or np.nan),
+        (spreads * _lengths(change @ fit.root)) ** 2,
         strict=True,
     )
     rows = [dict(zip(Coefficient.__annotations__, row, strict=True)) for row in columns]

@@ -1,6 +1,6 @@
 """One model's estimates, in centred units for scoring rows and in the data's units for people."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -71,10 +71,10 @@ class Regression:
             constraints /= (slack / np.sqrt(self.factor.weight / self.factor.n))[:, None]
         return Scorer(self._on_active([-1])[0], constraints)
 
-    def entangled(self, usual: Collection[int]) -> Mask:
-        """The coefficients that mean something else, because a column outside `usual` depends on their columns."""
+    def entangled(self, expected: Mask) -> Mask:
+        """The coefficients that mean something else, because a column `expected` to be estimable depends on theirs."""
         aliased, relations = self._dependencies
-        unusual = [i for i, column in enumerate(aliased) if self.columns[column] not in usual]
+        unusual = [i for i, column in enumerate(aliased) if expected[column + 1]]
         sizes = np.abs(relations[unusual]) * [np.sqrt(self.factor.weight), *self._scale[:-1]]
         result: Mask = (sizes > 1e-7 * self._scale[aliased][unusual, None]).any(axis=0)
         return result
@@ -107,5 +107,5 @@ class Regression:
     def spreads(self, coding: Coding) -> Floats:
         """The length of each column as the data has it, about its mean if there is an intercept."""
         centred = self.factor.matrix[:, self.columns] * self._scale[:-1]
-        lengths = np.linalg.norm(centred @ coding.uncentring()[1:, 1:], axis=0)
+        lengths = np.hypot.reduce(centred @ coding.uncentring()[1:, 1:], axis=0, initial=0)
         return np.concatenate([[np.nan], lengths])
