@@ -20,7 +20,7 @@ leaps_then_lm <- function(method, most = 100) {
   print(summary(lm(d$y ~ x[, best_by_bic(x, d$y, method, min(most, ncol(x)))])))
 }
 time_search <- function(search) {
-  force(search)
+  library(lmSubsets)
   d <- read.csv(path)
   x <- predictors(d)
   took <- seconds(result <- search(x, d$y))
@@ -58,7 +58,7 @@ invisible(switch(job,
       best_by_bic(x[rows, ], d$y[rows], "backward", ncol(x))
     }) / 1000)
   },
-  lmSubsets = time_search(lmSubsets::lmSubsets),
-  lmSelect = time_search(lmSubsets::lmSelect), # by BIC
+  lmSubsets = time_search(lmSubsets),
+  lmSelect = time_search(lmSelect), # by BIC
   stop("unknown job")
 ))
