@@ -25,20 +25,25 @@ _forked_work: Callable[[Any], Any]
 
 
 @cache
-def _blas() -> Any:
+def _blas(has_scipy: bool) -> Any:
     import numpy  # noqa: F401 - the controller sees only libraries that are loaded
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
+def one_blas_thread() -> Any:
+    """A context in which each BLAS that is loaded keeps to one thread, since its rounding varies with its threads."""
+    return _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+
+
 @contextmanager
 def cores(count: int | None) -> Iterator[None]:
-    """Spread work over `count` cores, or all. BLAS keeps to one, since its rounding varies with its threads."""
+    """Spread work over `count` cores, or all."""
     available = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     token = jobs.set(min(count or available, available))
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             yield
     finally:
         jobs.reset(token)

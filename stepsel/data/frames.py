@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype, is_integer_dtype
 
-from stepsel.arrays import Floats
+from stepsel.arrays import Floats, Ints
 from stepsel.data.blocks import Coded, RawBlock, Source
 from stepsel.data.cells import tidy
 from stepsel.data.delimited import Delimited
@@ -55,20 +54,28 @@ class Frames:
     def blocks(self, text: Set[int]) -> Iterator[RawBlock]:
         done = 0
         for frame in self._frames():
-            columns = [_column(series, j in text) for j, (_, series) in enumerate(frame.items())]
-            whole = RawBlock(np.arange(done + 1, done + len(frame) + 1), columns)
-            step = max(1, BLOCK_CELLS // max(1, len(columns)))
-            yield from (whole.part(slice(start, start + step)) for start in range(0, len(frame), step))
+            numeric = [j for j, dtype in enumerate(frame.dtypes) if _is_number(dtype) and j not in text]
+            coded = {j: _coded(frame.iloc[:, j]) for j in set(range(frame.shape[1])).difference(numeric)}
+            step = max(1, BLOCK_CELLS // max(1, frame.shape[1]))
+            for rows in (slice(start, start + step) for start in range(0, len(frame), step)):
+                numbers = frame.iloc[rows].take(numeric, axis=1).to_numpy(dtype=np.float64, na_value=np.nan)
+                columns: dict[int, Floats | Coded] = dict(zip(numeric, numbers.T, strict=True))
+                columns |= {j: _used(column.codes[rows], column.labels) for j, column in coded.items()}
+                yield RawBlock(np.arange(len(numbers)) + done + rows.start + 1, [columns[j] for j in sorted(columns)])
             done += len(frame)
 
 
 def _is_number(dtype: Any) -> bool:
-    return is_float_dtype(dtype) or is_integer_dtype(dtype)
+    return dtype.kind in "fiu"
 
 
-def _column(series: "pd.Series[Any]", as_text: bool) -> Floats | Coded:
-    if _is_number(series.dtype) and not as_text:
-        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+def _used(codes: Ints, labels: list[str]) -> Coded:
+    """Without the labels of other blocks, which for a column of identifiers would be nearly all."""
+    present, codes = np.unique(codes, return_inverse=True)
+    return Coded(codes, [labels[code] for code in present.tolist()])
+
+
+def _coded(series: "pd.Series[Any]") -> Coded:
     try:
         codes, labels = pd.factorize(series)
     except TypeError:  # lists and other cells that cannot be hashed

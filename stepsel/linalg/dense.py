@@ -6,11 +6,14 @@ SciPy's LAPACK has what NumPy's lacks for large matrices, but a small job would 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import cast
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 
 from stepsel.arrays import Floats, Ints
+from stepsel.parallel import one_blas_thread
 
 _LARGE = 150_000  # cells
 _STRIP_CELLS = 50_000  # fit the processor's cache
@@ -18,9 +21,25 @@ _STACK_CELLS = 1 << 19
 _MILD_INFLATION = 100
 
 
+@contextmanager
+def _scipy_linalg() -> Iterator[Any]:
+    """SciPy brings a BLAS of its own, which may load after the others were held to one thread."""
+    import scipy.linalg
+
+    with one_blas_thread():
+        yield scipy.linalg
+
+
 def householder(rows: Floats) -> Floats:
     """R of the QR decomposition of a matrix, or of each in a stack."""
-    return cast(Floats, np.linalg.qr(rows, mode="r"))
+    # The raw form is R with the reflections under it. NumPy's own way to clear them takes as long as a small QR.
+    raw = np.linalg.qr(rows, mode="raw")[0].swapaxes(-1, -2)[..., : min(rows.shape[-2:]), :]
+    return cast(Floats, raw * _upper(*raw.shape[-2:]) if raw.shape[-1] <= 128 else np.triu(raw))
+
+
+@lru_cache(256)
+def _upper(height: int, width: int) -> Floats:
+    return np.triu(np.ones((height, width)))
 
 
 def by_length(lists: Sequence[Sequence[int]], height: int) -> Iterator[tuple[Ints, Ints]]:
@@ -63,9 +82,8 @@ def inverted(upper: Floats) -> Floats:
     """The inverse of an upper triangular matrix with no zero on its diagonal."""
     if upper.size < _LARGE:
         return cast(Floats, np.linalg.inv(upper))
-    from scipy.linalg.lapack import dtrtri
-
-    return cast(Floats, dtrtri(upper)[0])
+    with _scipy_linalg() as linalg:
+        return cast(Floats, linalg.lapack.dtrtri(upper)[0])
 
 
 def reflect(rows: Floats, vector: Floats, onto: int) -> None:
@@ -76,6 +94,5 @@ def reflect(rows: Floats, vector: Floats, onto: int) -> None:
     if rows.size < _LARGE:
         rows -= vector[:, None].dot(weights[None])
     else:
-        from scipy.linalg.blas import dger
-
-        dger(-1.0, weights, vector, a=rows.T, overwrite_a=True)
+        with _scipy_linalg() as linalg:
+            linalg.blas.dger(-1.0, weights, vector, a=rows.T, overwrite_a=True)

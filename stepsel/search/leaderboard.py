@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     sse: float
     margin: float  # how far `sse` may be from the truth
     columns: Sequence[int] | None = None  # the independent ones, if not all are
+    triangle: Floats | None = None  # the factor of those columns and the target, once refitted
 
 
 class Leaderboard:
@@ -102,9 +103,9 @@ class Leaderboard:
         models = [self._problem.design.columns(e.terms) if e.columns is None else e.columns for e in entries]
         exact = list(entries)
         for places, _, triangles in stacked_factors(self._problem.factor, models):
-            for place, length in zip(places.tolist(), triangles[:, -1, -1].tolist(), strict=True):
-                entry = entries[place]
-                exact[place] = Entry(entry.terms, entry.size, length**2 if entry.sse else 0.0, 0.0, models[place])
+            for place, triangle in zip(places.tolist(), triangles, strict=True):
+                terms, size, sse = entries[place][:3]
+                exact[place] = Entry(terms, size, sse and triangle.item(-1) ** 2, 0.0, models[place], triangle)
         return exact
 
     def _ranked(self, entries: list[Entry]) -> list[Entry]:

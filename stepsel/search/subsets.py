@@ -81,7 +81,8 @@ class SubsetSearch:
     @cached_property
     def press(self) -> Floats:
         problem = self._problem
-        errors = press(problem.factor, problem.design.sample, [entry.columns or () for entry in self.contenders])
+        models = [entry.columns or () for entry in self.contenders]
+        errors = press(problem.factor, problem.design.sample, models, [entry.triangle for entry in self.contenders])
         return errors * [entry.sse > 0 for entry in self.contenders]
 
     def _losses(self, criterion: str) -> Floats:

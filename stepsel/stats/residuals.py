@@ -1,7 +1,7 @@
 """The statistics that need the rows again: PRESS for many models at once, and one model's residuals."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from stepsel.data.sample import Batch, Sample
 from stepsel.linalg.dense import by_length, householder
 from stepsel.linalg.factor import Factor
 from stepsel.stats.regression import Regression
+
+Known: TypeAlias = Sequence[Floats | None] | None  # for each model, its factor if that is already worked out
 
 FULL_LEVERAGE = 1 - 1e-9
 
@@ -42,7 +44,7 @@ def residuals(fit: Regression, sample: Sample) -> Residuals:
 
 
 def stacked_factors(
-    factor: Factor, models: Sequence[Sequence[int]], rows: int = 0
+    factor: Factor, models: Sequence[Sequence[int]], rows: int = 0, known: Known = None
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Models of one size at a time: their places in `models`, their columns with the target's last, and their factors.
 
@@ -50,15 +52,19 @@ def stacked_factors(
     """
     height, width = factor.matrix.shape
     for places, columns in by_length([[*model, width - 1] for model in models], max(height, rows)):
-        yield places, columns, householder(factor.matrix.T[columns].transpose(0, 2, 1))
+        found = [] if known is None else [known[place] for place in places]
+        if found and all(triangle is not None for triangle in found):
+            yield places, columns, np.array(found)
+        else:
+            yield places, columns, householder(factor.matrix.T[columns].transpose(0, 2, 1))
 
 
-def press(factor: Factor, sample: Sample, models: Sequence[Sequence[int]]) -> Floats:
+def press(factor: Factor, sample: Sample, models: Sequence[Sequence[int]], known: Known = None) -> Floats:
     """PRESS of each model, given by its independent columns; NaN where a row has leverage 1."""
     used = sorted({column for columns in models for column in columns})
     chosen = [*used, factor.matrix.shape[1] - 1]
     stacks = []
-    for places, columns, triangles in stacked_factors(factor, models, sample.n):
+    for places, columns, triangles in stacked_factors(factor, models, sample.n, known):
         size = columns.shape[1] - 1
         # With a last row of (0, ..., 0, 1), the inverse maps a row to its orthonormal coordinates and its residual.
         square = np.zeros((len(places), size + 1, size + 1))

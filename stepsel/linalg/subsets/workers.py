@@ -11,6 +11,7 @@ from stepsel.linalg.subsets.compiler import ENGINE
 from stepsel.linalg.subsets.tree import (
     BOTTOM,
     FOUND,
+    FOUND_SIZE,
     HIGH,
     LOW,
     MARGIN,
@@ -93,7 +94,8 @@ class Workers:
 
 def _drain(tree: Tree) -> list[Found]:
     count, tree.state[FOUND] = tree.state[FOUND], 0
-    rows = zip(tree.found_terms[:count].tolist(), tree.found_sums[:count].tolist(), strict=True)
+    longest = int(tree.found_sums[:count, FOUND_SIZE].max(initial=0))
+    rows = zip(tree.found_terms[:count, : longest + 1].tolist(), tree.found_sums[:count].tolist(), strict=True)
     return [
         Found(terms[: terms.index(NONE)], sse, margin, int(size), bool(sure))
         for terms, (sse, margin, size, sure) in rows
