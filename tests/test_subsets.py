@@ -18,7 +18,7 @@ from support import HALD, SMSA, Refitter, random_table, seeds
 
 import stepsel
 from stepsel import progress
-from stepsel.linalg.subsets import compiler
+from stepsel.linalg.subsets import compiler, workers
 
 engines = pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
 
@@ -29,7 +29,11 @@ def engine(compiled):
     if compiled:
         compiler.ENGINE.wait()
     kernel = compiler.ENGINE.compiled if compiled else np.errstate(all="ignore")(compiler.kernel.explore)
-    with mock.patch.object(compiler.ENGINE, "compiled", kernel), mock.patch.object(compiler, "_COMPILED_BUDGET", 500):
+    with (
+        mock.patch.object(compiler.ENGINE, "compiled", kernel),
+        mock.patch.object(compiler, "_COMPILED_BUDGET", 500),
+        mock.patch.object(workers, "WORTH_SHARING", 0),
+    ):
         yield
 
 

@@ -23,6 +23,8 @@ from stepsel.linalg.subsets.tree import (
     hand_over,
 )
 
+WORTH_SHARING = 0.006  # seconds; a shorter search is over before another worker has paid for itself
+
 
 class Found(NamedTuple):
     terms: list[int]
@@ -40,6 +42,7 @@ class Workers:
         self._idle: list[Tree] = []
         self._changed = threading.Condition()
         self._stopping = False
+        self._share_from = time.monotonic() + WORTH_SHARING
 
     def run(self, deadline: float) -> None:
         with ThreadPoolExecutor(len(self._trees)) as pool, progress.task("Searching subsets") as report:
@@ -76,7 +79,8 @@ class Workers:
                     if found:
                         self._collect(found)
                     # Uncompiled, a second thread would only wait for the GIL.
-                    if self._idle and ENGINE.compiled is not None and hand_over(tree, self._idle[-1]):
+                    pays = ENGINE.compiled is not None and time.monotonic() >= self._share_from
+                    if pays and self._idle and hand_over(tree, self._idle[-1]):
                         self._idle.pop()
                         self._changed.notify_all()
         finally:
