@@ -40,6 +40,19 @@ time_glm_search <- function(type) {
   answer(seconds = took, aic = numbers(min(result$bestmetrics, na.rm = TRUE)))
 }
 
+time_lasso <- function() {
+  library(glmnet)
+  d <- fast_read()
+  x <- predictors(d)
+  family <- if (all(d$y %in% 0:1)) "binomial" else "gaussian"
+  took <- seconds(path <- cv.glmnet(x, d$y, family = family)$glmnet.fit)
+  for (i in seq_len(if (took < 5) 2 else 0)) took <- min(took, seconds(cv.glmnet(x, d$y, family = family)))
+  eta <- predict(path, x)
+  loss <- colMeans(if (family == "binomial") log1p(exp(eta)) - d$y * eta else (d$y - eta)^2 / 2)
+  sizes <- colSums(abs(as.matrix(path$beta)) * sqrt(colMeans(x^2) - colMeans(x)^2))
+  answer(seconds = took, penalties = numbers(path$lambda), objectives = numbers(loss + path$lambda * sizes))
+}
+
 invisible(switch(job,
   summary = print(summary(fast_read())),
   cor = print(cor(Filter(is.numeric, fast_read()))["y", ]),
@@ -76,6 +89,7 @@ invisible(switch(job,
     d <- fast_read()
     print(glmnet::cv.glmnet(predictors(d), d$y))
   },
+  glmnet_path = time_lasso(),
   glm = print(summary(glm(y ~ ., binomial, fast_read()))),
   Branch_backward = time_glm_search("fast backward"),
   Branch_forward = time_glm_search("forward"),

@@ -95,6 +95,27 @@ def genes(data):
     row("`stepwise`", ours.seconds, round(ours.megabytes), *against(ours.seconds, r_peer("glmnet", data("genes"))))
 
 
+def lasso(data):
+    columns = ("Input", "stepsel s", "cv.glmnet s", "Ratio", "Our objective over theirs, less 1: least", "Most")
+    heading("A cross-validated lasso path, beside glmnet", *columns)
+    ratios = []
+    for name in ("medium", "wide", "tall", "genes", "logit_medium"):
+        ours, peer, excess = api("lasso", data(name), **Y), self_timed("glmnet_path", data(name)), []
+        if peer and not peer.timed_out:
+            pairs = zip(ours["penalties"], peer.answer["penalties"], strict=False)  # each ends by its own fits
+            assert all(math.isclose(a, b, rel_tol=1e-6) for a, b in pairs)
+            excess = [a / b - 1 for a, b in zip(ours["objectives"], peer.answer["objectives"], strict=False)]
+        ratios += [peer.seconds / ours["seconds"]] if peer else []
+        row(
+            name,
+            ours["seconds"],
+            *against(ours["seconds"], peer),
+            *([min(excess), max(excess)] if excess else ["", ""]),
+        )
+    if ratios:
+        row("geometric mean", "", "", statistics.geometric_mean(ratios), "", "")
+
+
 def streaming(data):
     heading("Beyond memory", "Input", "stepwise s", "MB")
     for name in ("tall", "tall10"):
@@ -205,6 +226,7 @@ def jobs_for(name):
         yield "allsubsets", {}, ["R leaps_exhaustive"] * is_small
     else:
         yield "allsubsets", {"max_size": 3}, []
+    yield "lasso", {}, [] if has_levels else ["R glmnet"]
     yield "compare", {}, []
     yield "stability", {} if is_small else {"resamples": 10, "criterion": "sbc"}, []
     yield "predict", {}, ["pandas predict"]
@@ -220,7 +242,7 @@ def run_peer(peer, path):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (stepping, default_folds, genes, streaming, subsets, families, logistic, trust, breadth)
+    for suite in (stepping, default_folds, genes, lasso, streaming, subsets, families, logistic, trust, breadth)
 }
 
 if __name__ == "__main__":

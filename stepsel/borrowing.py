@@ -1,6 +1,7 @@
 """Settings of the whole process that a call must change for a while. Each is put back when its last borrower ends."""
 
 import csv
+import gc
 import os
 import re
 import sys
@@ -61,8 +62,15 @@ def _lift_field_limit() -> Callable[[], object] | None:
     return None if before == 2**31 - 1 else lambda: csv.field_size_limit(before)
 
 
+def _pause_collector() -> Callable[[], object] | None:
+    undo = gc.enable if gc.isenabled() else None
+    gc.disable()
+    return undo
+
+
 ONE_BLAS_THREAD = Loan(_limit_blas)  # its rounding varies with its threads
 LONG_CSV_FIELDS = Loan(_lift_field_limit)
+NO_COLLECTING = Loan(_pause_collector)  # 0.2 s of the 0.7 s that a design of 20,000 columns takes, which has no garbage
 # Some calls into pandas and Matplotlib change the warning filters or the style for a moment, and so must not overlap.
 ONE_AT_A_TIME = threading.RLock()
 

@@ -103,6 +103,15 @@ ALLSUBSETS = Command(
     title="Best subsets",
     main_tables=("subsets",),
 )
+LASSO = Command(
+    "lasso",
+    options.LassoOptions,
+    module="modelling",
+    summary="Shrink the estimates, and so leave some terms out.",
+    example="smsa.csv --target Mortality",
+    title="Lasso",
+    main_tables=("coefficients",),
+)
 COMPARE = Command(
     "compare",
     options.CompareOptions,
@@ -151,6 +160,7 @@ _IN_ORDER: list[Command[...]] = [
     FORWARD,
     STEPWISE,
     ALLSUBSETS,
+    LASSO,
     COMPARE,
     STABILITY,
     PREDICT,

@@ -76,12 +76,14 @@ def process_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Generat
     first = work(items[0])
     remaining = (time.monotonic() - started) * (len(items) - 1)
     yield first
-    if jobs.get() == 1 or remaining < WORTH_FORKING:
-        yield from map(work, items[1:])
-    elif _may_fork():
-        yield from _forked_map(work, items[1:])
-    else:
-        yield from thread_map(work, items[1:])
+    yield from map(work, items[1:]) if remaining < WORTH_FORKING else heavy_map(work, items[1:])
+
+
+def heavy_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+    """For work that holds the GIL, and is known to be worth forking for."""
+    if jobs.get() == 1 or len(items) < 2:
+        return map(work, items)
+    return _forked_map(work, items) if _may_fork() else thread_map(work, items)
 
 
 def _in_order(pool: Executor, work: Callable[[Item], Value], items: Iterable[Item], ahead: int) -> Iterator[Value]:
@@ -107,7 +109,7 @@ def _forked_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterato
 
     watched, lifeline = os.pipe()
     pool = ProcessPoolExecutor(
-        jobs.get(), multiprocessing.get_context("fork"), _start_worker, (work, watched, lifeline)
+        min(jobs.get(), len(items)), multiprocessing.get_context("fork"), _start_worker, (work, watched, lifeline)
     )
     try:
         yield from _in_order(pool, _run_forked, items, 3 * jobs.get())

@@ -123,7 +123,7 @@ class Result:
     def _evidence(self) -> Evidence:
         if self._fitted is None:
             return Evidence(scatter=self._scatter)
-        return Evidence(self._fitted.fitted, self._fitted.predictor)
+        return Evidence(self._fitted.fitted, self._fitted.predictor, unpenalised=self._fitted.unpenalised)
 
     def __repr__(self) -> str:
         return self.render()

@@ -233,7 +233,7 @@ def test_added_variable_plots_and_curves_hold_the_right_points():
     result = stepsel.fit(frame, target="y", predictors="x0,x1,x1^2")
     model, predictor = result._fitted.fitted, result._fitted.predictor
     cloud, others = (
-        next(c for c in plotting.added_variables(model, predictor) if c.name == "x0"),
+        next(c for c in plotting.added_variables(model) if c.name == "x0"),
         design(frame, ["x1", "x1^2"]),
     )
     assert [cloud.x, cloud.y] == [approx(sm.OLS(frame[name], others).fit().resid.to_numpy()) for name in ("x0", "y")]

@@ -219,7 +219,7 @@ def test_compare_with_no_models_runs_every_method(smsa):
     for criterion in ("adj_r2", "cp", "aic", "sbc"):
         assert found[f"best_{criterion}"] == stepsel.allsubsets(smsa, target="Mortality", criterion=criterion).terms
     few_rows = stepsel.compare(smsa[:12], target="Mortality")
-    assert few_rows.models.name.tolist() == ["forward", "stepwise"]
+    assert few_rows.models.name.tolist() == ["forward", "stepwise", "lasso"]
     assert "model_left_out" in few_rows.notes.code.values
 
 

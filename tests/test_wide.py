@@ -58,7 +58,7 @@ def test_memory_is_far_below_the_columns_squared(genes, family):
 
 @pytest.mark.parametrize("command", ["fit", "backward", "allsubsets", "stability", "compare"])
 def test_other_commands_point_to_those_that_take_so_many_columns(genes, command):
-    with pytest.raises(stepsel.DataError, match=r"6,830 design columns.*5,000\. Use the forward or stepwise"):
+    with pytest.raises(stepsel.DataError, match=r"6,830 design columns.*5,000\. Use the lasso, forward or stepwise"):
         getattr(stepsel, command)(genes[:10], target="y")
 
 

@@ -19,7 +19,7 @@ def describe(kind, definitions):
         return {"enum": list(arguments)}
     if origin in (types.UnionType, typing.Union):
         options = [describe(argument, definitions) for argument in arguments]
-        if any("$ref" in option for option in options):
+        if any("type" not in option for option in options):
             return {"anyOf": options}
         return {key: value for option in options for key, value in option.items()} | {
             "type": [option["type"] for option in options]

@@ -17,11 +17,11 @@ class Merit(NamedTuple):
     new: float | None
 
 
-def conclusion(adjusted: Mapping[str, float], merit: Merit, has_forced: bool) -> tuple[str, list[Note]]:
+def conclusion(adjusted: Mapping[str, float] | None, merit: Merit, has_forced: bool) -> tuple[str, list[Note]]:
     """`adjusted` is by the name of each term that can be judged. If none stands out, the sentence is a warning too."""
-    clear = sorted((name for name, p in adjusted.items() if p < STANDS_OUT), key=adjusted.__getitem__)
-    if adjusted and all(map(math.isnan, adjusted.values())):
+    if adjusted is None or (adjusted and all(map(math.isnan, adjusted.values()))):
         return f"The selected terms cannot be tested against chance{_on_new_rows(merit)}.", []
+    clear = sorted((name for name, p in adjusted.items() if p < STANDS_OUT), key=adjusted.__getitem__)
     if not clear:
         which = "no term that was free to move" if has_forced else "no term"
         sentence = f"Allowing for the search, {which} stands out from chance{_on_new_rows(merit)}."

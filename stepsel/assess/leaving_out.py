@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from stepsel import progress
-from stepsel.assess.splits import Folds
+from stepsel.design.folds import Folds
 from stepsel.errors import StepselError
 from stepsel.models.protocols import Partition, Problem
 from stepsel.parallel import process_map
@@ -30,7 +30,7 @@ def going_forward(
     """For each fold, `work` on the rows before it."""
 
     def before(fold: int) -> Value | None:
-        counts = ((folds.of_rows < fold) | (folds.of_rows == folds.number)).astype(np.intp)
+        counts = folds.learnt_from(fold)[folds.of_rows].astype(np.intp)
         return _attempt(work, problem.taking(counts, int(counts.sum())))
 
     return _in_runs(folds.number, lambda run: list(map(before, run)), label)

@@ -60,17 +60,18 @@ def resample(
             return None
         try:
             again = problem.taking(counts, distinct_rows=int(np.count_nonzero(np.bincount(row_ids, counts))))
-            terms = select_again(selector, again, deadline)
+            selection = select_again(selector, again, deadline)
+            terms = selection.terms
             places = [0, *(column + 1 for column in candidates.columns_of(terms))]
-            if len(places) >= again.distinct_rows:
+            if len(places) >= again.distinct_rows and selection.model is None:
                 require_error_df(again, again.state(terms))
         except StepselError:
             return None
         if not bootstrap:
             return Draw(terms, None)
-        model, estimates = again.fit(terms), np.zeros(len(full.estimable))
+        model, estimates = selection.fitted(again), np.zeros(len(full.estimable))
         own = model.estimates()
-        if not model.estimable[1:].all():  # as when no row of the base level was drawn
+        if selection.model is not None or not model.estimable[1:].all():  # as when no row of the base level was drawn
             own[model.redefined(full.estimable[places])] = np.nan
         estimates[places] = own
         return Draw(terms, estimates)

@@ -11,7 +11,7 @@ from stepsel.design.bases import Variable, is_curve
 from stepsel.design.design import Design
 from stepsel.design.encoding import needed_column
 from stepsel.design.sample import Batch, Sample
-from stepsel.models.fitted import FittedModel
+from stepsel.models.fitted import Model
 from stepsel.phrases import listed
 from stepsel.records.notes import Note, warning
 from stepsel.stats.distributions import f_tail
@@ -30,7 +30,7 @@ class Residuals(NamedTuple):
     error_df: int
 
     @classmethod
-    def of(cls, model: FittedModel) -> "Residuals":
+    def of(cls, model: Model) -> "Residuals":
         sample, scorer = model.sample, model.scorer
         if sample.n > _MOST_ROWS:
             sample = sample.taking(np.arange(sample.n) % (sample.n // _RUNS) < _MOST_ROWS // _RUNS)

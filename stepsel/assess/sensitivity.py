@@ -58,15 +58,16 @@ class RowTrials(NamedTuple):
 
 
 def deciding_rows(problem: Problem, selector: Selector, selected: Terms, deadline: Deadline) -> RowTrials:
-    fits, n = problem.fit(selected).rows(), problem.sample.n
+    lines, n = np.concatenate(list(problem.sample.only(()).map(lambda batch: batch.lines))), problem.sample.n
     rows = np.arange(n)
     if n > EVERY_ROW_UP_TO:
-        rows = np.sort(np.argsort(-np.nan_to_num(fits.cooks_d, nan=np.inf), kind="stable")[:MOST_INFLUENTIAL])
+        cooks_d = problem.fit(selected).rows().cooks_d
+        rows = np.sort(np.argsort(-np.nan_to_num(cooks_d, nan=np.inf), kind="stable")[:MOST_INFLUENTIAL])
     parts = np.full(n, len(rows), dtype=np.uint16)  # the rows that are not tried make one last part
     parts[rows] = np.arange(len(rows))
 
     def without_row(rest: Problem) -> Terms:
-        return select_again(selector, rest, deadline)
+        return select_again(selector, rest, deadline).terms
 
     found: list[Terms | None] = []
     with suppress(OutOfTime):
@@ -74,7 +75,7 @@ def deciding_rows(problem: Problem, selector: Selector, selected: Terms, deadlin
             found.append(terms)  # what was found before the deadline is kept
     deciding: list[DecidingRow] = [
         {"line": line, "terms": problem.design.terms.names_of(terms)}
-        for line, terms in zip(fits.lines[rows].tolist(), found, strict=False)
+        for line, terms in zip(lines[rows].tolist(), found, strict=False)
         if terms is not None and terms != selected
     ]
     return RowTrials(deciding, len(rows), len(found), found.count(None))

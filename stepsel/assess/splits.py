@@ -6,18 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from stepsel.arrays import Ints, Mask
+from stepsel.design.folds import Folds
+from stepsel.design.sample import Sample
 from stepsel.errors import DataError, UsageError
 from stepsel.records.trust import Scheme
 
 DEFAULT_FOLDS, MOST_FOLDS = 10, 50_000
-
-
-class Folds(NamedTuple):
-    """Forwards, each fold is scored by the rows before it, and the earliest rows are in no fold but the last number."""
-
-    of_rows: Ints
-    number: int
-    scheme: Scheme
 
 
 class Splitter(NamedTuple):
@@ -54,6 +48,15 @@ class Splitter(NamedTuple):
         else:
             dealt = self._random_turns()[0] % count
         return Folds((dealt if self.groups is None else dealt[self.groups]).astype(np.uint16), count, scheme)
+
+    def folds_within(self, sample: Sample, cv: int | str | None, in_runs: bool) -> Folds:
+        """For some of the rows, as in a fold or resample. Each keeps its fold, so a row drawn twice is in only one."""
+        if self.moments is not None:
+            return _forward_folds(np.unique(sample.of_own_rows(self.moments), return_inverse=True)[1], cv)
+        folds = self.folds(cv, in_runs)
+        own = sample.of_own_rows(folds.of_rows)
+        numbers = (np.bincount(own, minlength=folds.number) > 0).cumsum()
+        return Folds((numbers - 1).astype(np.uint16)[own], int(numbers[-1]), folds.scheme)
 
     def held_out(self, share: float) -> Mask:
         """The latest rows, or else random ones; as near to that share as whole groups allow."""

@@ -5,18 +5,18 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from stepsel.assess.leaving_out import going_forward, leaving_out_each
 from stepsel.assess.scoring import Errors, score
-from stepsel.assess.splits import Folds
 from stepsel.design.coding import Coding
+from stepsel.design.folds import Folds
 from stepsel.design.sample import Sample
-from stepsel.design.terms import Terms
 from stepsel.errors import DataError
 from stepsel.models.fitted import FittedModel, Scorer
 from stepsel.models.protocols import Partition, Problem
 from stepsel.records.model import Coefficient
 from stepsel.records.trust import RefittedCoefficient, Scheme
+from stepsel.select.selector import Selection
 
 # How some models were arrived at, to be repeated on other rows.
-Choose: TypeAlias = Callable[[Problem], Sequence[Terms]]
+Choose: TypeAlias = Callable[[Problem], Sequence[Selection]]
 
 
 class Scores(NamedTuple):
@@ -26,6 +26,7 @@ class Scores(NamedTuple):
     scheme: Scheme | None = None
     folds: int = 0
     failed_folds: int = 0
+    is_tuning: bool = False  # these folds also chose the penalty
 
 
 class CrossValidation(NamedTuple):
@@ -40,23 +41,27 @@ class CrossValidation(NamedTuple):
     def repeats(self) -> int:
         return self.folds.number
 
-    def scores(self, problem: Problem, models: Sequence[Terms], choose: Choose) -> Scores:
+    def scores(self, problem: Problem, models: Sequence[Selection], choose: Choose) -> Scores:
         """Choose and fit the models afresh for each fold, on other rows, and score that fold."""
-        folds, candidates = self.folds, problem.design.terms
+        folds = self.folds
 
         def scorers_of(rest: Problem) -> list[Scorer]:
-            return [rest.fit(terms).scorer for terms in choose(rest)]
+            return [selection.fitted(rest).scorer for selection in choose(rest)]
 
         if self.partition is None:
             scorers = list(going_forward(problem, folds, scorers_of, "Cross-validating"))
         else:
             scorers = list(leaving_out_each(self.partition, folds.number, scorers_of, "Cross-validating"))
-        used = candidates.owners_of({column for own in scorers for scorer in own or () for column in scorer.columns})
-        errors = score(
-            problem.sample.only(used), candidates.columns_of(used), [*scorers, None], len(models), folds.of_rows
-        )
-        offered = int((folds.of_rows < folds.number).sum())
-        return Scores("cv", errors, offered, folds.scheme, folds.number, sum(found is None for found in scorers))
+        return fold_scores(problem, folds, scorers, len(models))
+
+
+def fold_scores(problem: Problem, folds: Folds, scorers: Sequence[Sequence[Scorer] | None], count: int) -> Scores:
+    """Each fold has `count` scorers, or none if it failed."""
+    candidates = problem.design.terms
+    used = candidates.owners_of({column for own in scorers for scorer in own or () for column in scorer.columns})
+    errors = score(problem.sample.only(used), candidates.columns_of(used), [*scorers, None], count, folds.of_rows)
+    offered = int((folds.of_rows < folds.number).sum())
+    return Scores("cv", errors, offered, folds.scheme, folds.number, sum(found is None for found in scorers))
 
 
 class NewRows(NamedTuple):
@@ -68,12 +73,10 @@ class NewRows(NamedTuple):
     scheme: Scheme | None = None
     repeats: int = 0
 
-    def scores(self, problem: Problem, models: Sequence[Terms], choose: Choose) -> Scores:
-        used = sorted({term for terms in models for term in terms})
-        sample, scorers = (
-            self.coded_with(problem.design.coding.only(used)),
-            [problem.fit(terms).scorer for terms in models],
-        )
+    def scores(self, problem: Problem, models: Sequence[Selection], choose: Choose) -> Scores:
+        used = problem.design.terms.with_parents(term for selection in models for term in selection.terms)
+        sample = self.coded_with(problem.design.coding.only(used))
+        scorers = [selection.fitted(problem).scorer for selection in models]
         errors = score(sample, problem.design.terms.columns_of(used), [scorers], len(models))
         return Scores(self.kind, errors, self.rows_offered, self.scheme)
 

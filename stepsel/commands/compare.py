@@ -14,20 +14,21 @@ from stepsel.commands.planning import Plan, minding_neighbours
 from stepsel.commands.preparing import error_kind, prepare, read_input
 from stepsel.deadline import Deadline
 from stepsel.design.request import Mentions
-from stepsel.design.terms import Terms
-from stepsel.errors import DataError
+from stepsel.errors import DataError, StepselError
+from stepsel.models.fitted import Model
 from stepsel.models.protocols import Problem
 from stepsel.options.commands import CompareOptions
 from stepsel.options.search import DIRECTIONS, LevelOptions
 from stepsel.phrases import listed
-from stepsel.records.model import HIGHER_IS_BETTER, without_press
+from stepsel.records.model import HIGHER_IS_BETTER, SHRINKABLE, without_press
 from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import Findings, ReportPart
 from stepsel.records.search import ComparedCoefficient, ComparedModel, NestedTest, NewRowScores
 from stepsel.records.trust import Measures
 from stepsel.select.defaults import is_wide, wide_defaults
+from stepsel.select.lasso import Lasso, LassoTrace
 from stepsel.select.methods import by_p_value, every_term
-from stepsel.select.selector import Fixed, Selector
+from stepsel.select.selector import Fixed, Selection, Selector
 from stepsel.select.stepping import Stepping
 from stepsel.select.subsets import Subsets, SubsetTrace
 
@@ -37,7 +38,7 @@ _JUDGED = ("adj_r2", "rmse", "cp", "aic", "aicc", "sbc", "press", "pred_r2", "ms
 
 
 class Lineup(NamedTuple):
-    models: dict[str, Terms]
+    models: dict[str, Selection]
     notes: list[Note]
     is_proven: bool = True
 
@@ -58,9 +59,17 @@ def run(data: Any, options: CompareOptions) -> Outcome:
         return _named(problem, named) if named else _automatic(problem, options, deadline, plan.repeats)
 
     lineup = line_up(plan.problem)
-    largest = max(lineup.models.values(), key=len)
-    plan, on_neighbours = minding_neighbours(plan, Residuals.of(plan.problem.fit(largest)))
-    validation, errors = _validated(plan, lineup.models, line_up, deadline)
+    largest = max((selection.terms for selection in lineup.models.values()), key=len)
+    plan, on_neighbours = minding_neighbours(plan, Residuals.of(plan.problem.fit(largest)), options.tunes())
+    lasso = Lasso("1se", 1.0, plan.tuning(options))
+    if not named:
+        lineup = _with_lasso(lineup, lasso, plan.problem)
+
+    def line_up_again(rest: Problem) -> Lineup:
+        found = line_up(rest)
+        return _with_lasso(found, lasso, rest) if not named and "lasso" in lineup.models else found
+
+    validation, errors = _validated(plan, lineup.models, line_up_again, deadline)
     opening = ReportPart({"optimal": lineup.is_proven}, [*notes, *on_neighbours, *lineup.notes])
     parts = [opening, validation, _side_by_side(plan.problem, lineup.models, errors, has_press, options)]
     return Outcome(design.summary, parts, resolved=resolved)
@@ -75,7 +84,7 @@ def _named(problem: Problem, named: dict[str, Sequence[str]]) -> Lineup:
             selection = Fixed(terms).select(problem, Deadline())
         except DataError as error:
             raise DataError(f"--model {name}: {error}") from None
-        lineup.models[name] = selection.terms
+        lineup.models[name] = selection
         if parents := candidates.names_of(set(terms) - set(given)):
             message = f"{name} also has {listed(parents)}, which its products or squares need."
             lineup.notes.append(note("parents_added", message))
@@ -90,7 +99,7 @@ def _automatic(problem: Problem, levels: LevelOptions, deadline: Deadline, repea
     selectors |= {direction: Stepping(direction, by_p_value(levels), is_reported=False) for direction in DIRECTIONS}
     for name, selector in selectors.items():
         try:
-            models[name] = selector.select(problem, deadline).terms
+            models[name] = selector.select(problem, deadline)
         except DataError:
             if name == "forward":  # then not even the forced terms can be fitted
                 raise
@@ -105,11 +114,23 @@ def _automatic(problem: Problem, levels: LevelOptions, deadline: Deadline, repea
         notes.append(note("model_left_out", message))
     else:
         traces = _subset_searches(problem, deadline, repeats)
-        models |= {f"best_{name}": trace.winner(name) for name, trace in traces.items() if trace.can_rank(name)}
+        models |= {
+            f"best_{name}": Selection(trace.winner(name)) for name, trace in traces.items() if trace.can_rank(name)
+        }
         if not (is_proven := all(trace.found.gap is None for trace in traces.values())):
             notes.append(warning("not_optimal", "The subset search met the time limit, so its winners are not proven."))
     notes.append(note("after_selection", "These statistics and tests do not allow for the selection; validation does."))
     return Lineup(models, notes, is_proven)
+
+
+def _with_lasso(lineup: Lineup, lasso: Lasso, problem: Problem) -> Lineup:
+    design = problem.design
+    if design.coding.family not in SHRINKABLE or len(design.forced) == len(design.terms):
+        return lineup
+    try:
+        return lineup._replace(models=lineup.models | {"lasso": lasso.select(problem, Deadline())})
+    except StepselError as error:
+        return lineup._replace(notes=[*lineup.notes, note("model_left_out", f"lasso is left out. {error}")])
 
 
 def _subset_searches(problem: Problem, deadline: Deadline, repeats: int) -> dict[str, SubsetTrace]:
@@ -121,11 +142,11 @@ def _subset_searches(problem: Problem, deadline: Deadline, repeats: int) -> dict
 
 
 def _validated(
-    plan: Plan, models: dict[str, Terms], line_up: Callable[[Problem], Lineup], deadline: Deadline
+    plan: Plan, models: dict[str, Selection], line_up: Callable[[Problem], Lineup], deadline: Deadline
 ) -> tuple[ReportPart, list[NewRowScores]]:
     """With each model's scores."""
 
-    def choose_again(rest: Problem) -> list[Terms]:
+    def choose_again(rest: Problem) -> list[Selection]:
         deadline.check()
         found = line_up(rest).models
         deadline.check()
@@ -150,25 +171,30 @@ def _new_row_scores(plan: Plan, mspr: float, measures: Measures) -> NewRowScores
 
 
 def _side_by_side(
-    problem: Problem, models: dict[str, Terms], errors: list[NewRowScores], has_press: bool, options: CompareOptions
+    problem: Problem, models: dict[str, Selection], errors: list[NewRowScores], has_press: bool, options: CompareOptions
 ) -> ReportPart:
     design = problem.design
-    estimates = {terms: _estimates(problem, terms, options) for terms in set(models.values())}
-    states = {name: problem.state(terms) for name, terms in models.items()}
-    rows: list[ComparedModel] = [
-        {
-            "name": name,
-            "terms": design.terms.names_of(models[name]),
-            **(statistics if has_press else without_press(statistics)),
-            **error,
-            "coefficients": estimates[models[name]],
-        }
-        for name, statistics, error in zip(models, problem.statistics(list(states.values())), errors, strict=True)
-    ]
+    plain = {name: selection.terms for name, selection in models.items() if selection.model is None}
+    estimates = {terms: _estimates(problem, problem.fit(terms), options) for terms in set(plain.values())}
+    states = {name: problem.state(terms) for name, terms in plain.items()}
+    fits = dict(zip(states, problem.statistics(list(states.values())), strict=True))
+    rows: list[ComparedModel] = []
+    for (name, (terms, *_, trace, shrunken)), error in zip(models.items(), errors, strict=True):
+        statistics = fits[name] if shrunken is None else shrunken.statistics()
+        rows.append(
+            {
+                "name": name,
+                "terms": design.terms.names_of(terms),
+                **(statistics if has_press else without_press(statistics)),
+                **error,
+                "penalty": trace.penalty if isinstance(trace, LassoTrace) else None,
+                "coefficients": estimates[terms] if shrunken is None else _estimates(problem, shrunken, options),
+            }
+        )
     tests: list[NestedTest] = [
         {"reduced": small, "full": large, **states[large].test_against(states[small])}
-        for small, large in permutations(models, 2)
-        if set(models[small]) < set(models[large]) and states[large].parameters > states[small].parameters
+        for small, large in permutations(plain, 2)
+        if set(plain[small]) < set(plain[large]) and states[large].parameters > states[small].parameters
     ]
     findings: Findings = {
         "target": design.coding.target.name,
@@ -181,7 +207,7 @@ def _side_by_side(
     if (
         has_press
         and "press" in problem.criteria_offered
-        and np.isnan(np.array([row["press"] for row in rows], dtype=float)).any()
+        and np.isnan(np.array([row["press"] for row in rows if row["name"] in states], dtype=float)).any()
     ):
         return ReportPart(
             findings, [note("leverage_one", "PRESS is undefined for a model in which a row has leverage 1.")]
@@ -189,9 +215,9 @@ def _side_by_side(
     return ReportPart(findings)
 
 
-def _estimates(problem: Problem, terms: Terms, options: CompareOptions) -> list[ComparedCoefficient]:
+def _estimates(problem: Problem, model: Model, options: CompareOptions) -> list[ComparedCoefficient]:
     """With a row for each base level, before the other levels."""
-    model, rows = problem.fit(terms), list[ComparedCoefficient]()
+    rows = list[ComparedCoefficient]()
     bases = {v.name: v.levels[0] for v in model.sample.coding.variables if v.levels and problem.design.intercept}
     for row in model.coefficients(options.confidence, error_kind(problem, options)):
         if (level := bases.pop(term := row["term"], None)) is not None:

@@ -1,4 +1,4 @@
-"""fit, backward, forward, stepwise and allsubsets: choose the terms, then report the model."""
+"""fit and every method of selection: choose the terms, then report the model."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ from stepsel.assess.conclusion import Merit, conclusion
 from stepsel.assess.residual_checks import Residuals, misfit_warnings
 from stepsel.assess.validation import Scores
 from stepsel.commands.outcome import FinalModel, Outcome
+from stepsel.commands.parts.lasso import lasso_part, refit, tuning_scores
 from stepsel.commands.parts.model import final_tests, model_part
 from stepsel.commands.parts.search import search_part
 from stepsel.commands.parts.validation import validation_part
@@ -14,15 +15,16 @@ from stepsel.commands.preparing import error_kind, prepare, read_input
 from stepsel.deadline import Deadline
 from stepsel.design.terms import Terms
 from stepsel.io.table import Table
-from stepsel.models.fitted import Summary
+from stepsel.models.fitted import FittedModel, Model, Summary
 from stepsel.options.commands import FitOptions
 from stepsel.options.search import TimeLimit
 from stepsel.records.model import FinalTest, without_press
 from stepsel.records.notes import Note, note
 from stepsel.records.report import ReportPart
 from stepsel.select.defaults import is_wide, wide_defaults
+from stepsel.select.lasso import LassoTrace
 from stepsel.select.methods import mentions_of, selector_for
-from stepsel.select.selector import Selector, select_again
+from stepsel.select.selector import Selection, Selector, select_again
 
 _FLATTERED = note(
     "after_selection",
@@ -49,44 +51,79 @@ def select_and_fit(table: Table, options: FitOptions, later_repeats: int = 0) ->
     problem, design, is_searched = plan.problem, plan.problem.design, options.method != "fit"
     notes, has_press = [*design.notes, *plan.notes()], not (is_searched and is_wide(problem))
     resolved: dict[str, Any] = {"family": design.coding.family, "event": design.coding.event}
-    if not has_press:
+    if not has_press and options.method != "lasso":
         defaults, explanation = wide_defaults(options, problem)
         options, notes, resolved = options.changed(**defaults), [*notes, explanation], resolved | defaults
 
-    selector = selector_for(options, design, plan.repeats + later_repeats)
     deadline = Deadline(options.seconds_allowed()) if isinstance(options, TimeLimit) else Deadline()
-    selection = selector.select(problem, deadline)
+    chosen = _choose(plan, options, later_repeats, deadline)
+    residuals = Residuals.of(chosen.unpenalised or chosen.model)
+    plan, on_neighbours = minding_neighbours(plan, residuals, options.tunes())
+    if plan.has_runs and options.tunes():
+        chosen = _choose(plan, options, later_repeats, deadline)
+    selector, selection, model, unpenalised = chosen
     if not selection.is_proven:  # if by Ctrl-C, nothing more is wanted either
         deadline = Deadline(0)
-    model = problem.fit(selection.terms)
     errors = error_kind(problem, options)
     summary = model.summary(options.confidence, errors)
+    tested = (
+        None
+        if unpenalised is None
+        else summary
+        if unpenalised is model
+        else unpenalised.summary(options.confidence, errors)
+    )
 
-    residuals = Residuals.of(model)
-    plan, on_neighbours = minding_neighbours(plan, residuals)
     known_numbers = {table.columns[j].name for j in table.names.get_all(options.numeric, "--numeric")}
     notes += [*on_neighbours, *misfit_warnings(design, residuals, known_numbers)]
     notes += _on_fixed_effects(table, options.cluster, summary)
     again = selector.for_repeats()
-    scores = plan.scores([selection.terms], lambda rest: [select_again(again, rest, deadline)])
-    validation = validation_part(plan, scores, model, summary, is_searched) if isinstance(scores, Scores) else scores
+    scores = plan.scores([selection], lambda rest: [select_again(again, rest, deadline)])
+    if isinstance(selection.trace, LassoTrace) and plan.validator is None and options.cv is None:
+        scores = tuning_scores(problem, selection.trace)
+    validation = scores
+    if isinstance(scores, Scores):
+        refitted = None if unpenalised is None or tested is None else (unpenalised, tested.coefficients)
+        validation = validation_part(plan, scores, summary.predictor, refitted, is_searched)
 
-    tests = final_tests(problem, selection.terms, summary, is_searched)
+    tests = [] if tested is None else final_tests(problem, selection.terms, tested, is_searched)
     parts = [ReportPart({}, notes), search_part(problem, selection, has_press)]
     if is_searched:
         summary = _allowing_for_search(summary, scores, has_press)
-        parts.insert(0, _conclusion_part(plan, tests, summary, scores))
-    is_cheap = design.coding.family == "gaussian"  # in other families it takes a fit for each term
-    sequential = model.sequential() if is_cheap or options.diagnostics or not is_searched else None
-    parts.append(model_part(problem, selection, summary, tests, sequential))
-    if options.diagnostics:
-        parts.append(ReportPart({"diagnostics": model.diagnostics()}))
-    if is_searched and selection.terms != design.forced:
-        parts.append(ReportPart({}, [_FLATTERED]))
-    outcome = Outcome(
-        design.summary, [*parts, validation], FinalModel(model, errors, summary.predictor), resolved=resolved
+        parts.insert(0, _conclusion_part(plan, tests if tested else None, summary, scores))
+    if isinstance(selection.trace, LassoTrace):
+        parts.append(lasso_part(problem, selection, summary, tested, tests, has_press))
+    else:
+        assert unpenalised is not None
+        is_cheap = design.coding.family == "gaussian"  # in other families it takes a fit for each term
+        sequential = unpenalised.sequential() if is_cheap or options.diagnostics or not is_searched else None
+        parts.append(model_part(problem, selection, summary, tests, sequential))
+        if is_searched and selection.terms != design.forced:
+            parts.append(ReportPart({}, [_FLATTERED]))
+    if options.diagnostics and unpenalised is not None:
+        parts.append(ReportPart({"diagnostics": unpenalised.diagnostics()}))
+    assert isinstance(validation, ReportPart)
+    final = FinalModel(model, errors, summary.predictor, unpenalised)
+    return Modelled(
+        plan, selection.terms, again, deadline, Outcome(design.summary, [*parts, validation], final, resolved=resolved)
     )
-    return Modelled(plan, selection.terms, again, deadline, outcome)
+
+
+class _Chosen(NamedTuple):
+    selector: Selector
+    selection: Selection
+    model: Model  # as it is reported and saved
+    unpenalised: FittedModel | None  # the same, unless that is shrunken
+
+
+def _choose(plan: Plan, options: FitOptions, later_repeats: int, deadline: Deadline) -> _Chosen:
+    problem = plan.problem
+    selector = selector_for(options, problem.design, plan.repeats + later_repeats, plan.tuning(options))
+    selection = selector.select(problem, deadline)
+    if selection.model is not None:
+        return _Chosen(selector, selection, selection.model, refit(problem, selection.terms))
+    model = problem.fit(selection.terms)
+    return _Chosen(selector, selection, model, model)
 
 
 def _on_fixed_effects(table: Table, cluster: str | None, summary: Summary) -> list[Note]:
@@ -107,9 +144,14 @@ def _allowing_for_search(summary: Summary, scores: Scores | ReportPart, has_pres
     return summary._replace(statistics=statistics if has_press else without_press(statistics), predictor=predictor)
 
 
-def _conclusion_part(plan: Plan, tests: list[FinalTest], summary: Summary, scores: Scores | ReportPart) -> ReportPart:
-    adjusted = {test["term"]: p for test in tests if (p := test["p_adjusted"]) is not None}
-    sentence, notes = conclusion(adjusted, _merit(plan, summary, scores), has_forced=bool(plan.problem.design.forced))
+def _conclusion_part(
+    plan: Plan, tests: list[FinalTest] | None, summary: Summary, scores: Scores | ReportPart
+) -> ReportPart:
+    """`tests` is None if the terms cannot be tested."""
+    adjusted = {test["term"]: p for test in tests or () if (p := test["p_adjusted"]) is not None}
+    sentence, notes = conclusion(
+        None if tests is None else adjusted, _merit(plan, summary, scores), has_forced=bool(plan.problem.design.forced)
+    )
     return ReportPart({"conclusion": sentence}, notes)
 
 

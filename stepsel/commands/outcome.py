@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stepsel.arrays import Floats
-from stepsel.models.fitted import ErrorKind, FittedModel, Predictor
+from stepsel.models.fitted import ErrorKind, FittedModel, Model, Predictor
 from stepsel.records.data import DataSummary
 from stepsel.records.notes import is_warning
 from stepsel.records.report import SCHEMA_VERSION, Findings, Report, ReportPart
@@ -15,9 +15,10 @@ from stepsel.version import VERSION
 class FinalModel(NamedTuple):
     """For what a report does not hold: each row's fit, and statsmodels' own results."""
 
-    fitted: FittedModel
+    fitted: Model
     errors: ErrorKind
     predictor: Predictor
+    unpenalised: FittedModel | None  # which the diagnostics are of
 
 
 class Outcome(NamedTuple):

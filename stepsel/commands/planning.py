@@ -15,14 +15,16 @@ from stepsel.deadline import OutOfTime
 from stepsel.design.design import Design
 from stepsel.design.reading import hints_for_coding, notes_on_new_rows, read_new_rows
 from stepsel.design.sample import Sample, scorable_rows
-from stepsel.design.terms import Terms
-from stepsel.models.families import pose
+from stepsel.models.families import pose, trace_path
 from stepsel.models.protocols import Problem, StepTests
 from stepsel.options.design import ColumnOptions
 from stepsel.options.reading import ReadOptions
+from stepsel.options.search import PenaltyOptions
 from stepsel.options.trust import ValidationOptions
 from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import ReportPart
+from stepsel.select.lasso import Tuning
+from stepsel.select.selector import Selection
 
 MOST_ROWS_FOR_COLUMN = 200  # with more, a search can hardly flatter PRESS, and no folds are made unless asked for
 _LEAST_EVENTS_FOR_COLUMN = 20  # likewise, as rare events tell less than their rows
@@ -36,6 +38,7 @@ class Plan(NamedTuple):
     validator: CrossValidation | NewRows | None = None
     cv: int | str | None = "off"  # the folds that were asked for; None for the default ones
     reading_notes: Sequence[Note] = ()  # on a file of new rows
+    has_runs: bool = False
 
     @property
     def repeats(self) -> int:
@@ -44,10 +47,16 @@ class Plan(NamedTuple):
     def in_runs(self) -> "Plan":
         """With folds of neighbouring rows, if it has folds or may have."""
         if self.cv == "off":
-            return self
-        return self._replace(validator=CrossValidation.of(self.problem, self.splitter.folds(self.cv, in_runs=True)))
+            return self._replace(has_runs=True)
+        validator = CrossValidation.of(self.problem, self.splitter.folds(self.cv, in_runs=True))
+        return self._replace(validator=validator, has_runs=True)
 
-    def scores(self, models: Sequence[Terms], choose: Choose) -> Scores | ReportPart:
+    def tuning(self, options: ValidationOptions) -> Tuning:
+        count = options.tuning_folds if isinstance(options, PenaltyOptions) else None
+        folds_of = partial(self.splitter.folds_within, cv=count, in_runs=self.has_runs)
+        return Tuning(trace_path, folds_of if options.tunes() else None)
+
+    def scores(self, models: Sequence[Selection], choose: Choose) -> Scores | ReportPart:
         """Or, if there are none, the part of a report that says why."""
         try:
             return ReportPart({}) if self.validator is None else self.validator.scores(self.problem, models, choose)
@@ -88,6 +97,8 @@ def plan_validation(
     if design.coding.event is not None:
         events = np.concatenate(list(sample.only(()).map(lambda batch: batch.matrix[-1] == 1)))
     splitter = Splitter(sample.n, options.seed, design.clusters, "clusters", design.moments, events)
+    if options.tunes():
+        splitter = _minding_copies(splitter, sample)
     if options.validate is not None:
         hints = hints_for_coding(design.coding, sample.table.decimal, choice)._replace(shares_options=True)
         other = read_new_rows(options.validate, reading, hints)
@@ -117,7 +128,7 @@ def plan_validation(
 
 def _only_orders(options: ValidationOptions, design: Design) -> bool:
     """Whether --time would have no effect without folds."""
-    return design.moments is not None and options.can_be_repeated()
+    return design.moments is not None and options.can_be_repeated() and not options.tunes()
 
 
 def _minding_copies(splitter: Splitter, sample: Sample) -> Splitter:
@@ -125,11 +136,11 @@ def _minding_copies(splitter: Splitter, sample: Sample) -> Splitter:
     return splitter if groups is None else splitter._replace(groups=groups, grouped_by="copies")
 
 
-def minding_neighbours(plan: Plan, residuals: Residuals) -> tuple[Plan, list[Note]]:
+def minding_neighbours(plan: Plan, residuals: Residuals, tunes: bool) -> tuple[Plan, list[Note]]:
     """Random folds flatter a model whose neighbouring rows are alike."""
     is_told = plan.splitter.scheme in ("clusters", "forward")
     if is_told or (r := related_neighbours(residuals)) is None:
         return plan, []
     plan = plan.in_runs()
-    has_runs = isinstance(plan.validator, CrossValidation) and plan.validator.folds.scheme == "runs"
+    has_runs = tunes or (isinstance(plan.validator, CrossValidation) and plan.validator.folds.scheme == "runs")
     return plan, [neighbours_warning(r, has_runs)]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stepsel.borrowing import NO_COLLECTING
 from stepsel.commands.gates import needs_validation
 from stepsel.commands.planning import Plan, plan_validation
 from stepsel.design.building import build_design
@@ -18,14 +19,17 @@ from stepsel.select.methods import tests_of
 
 def read_input(data: Any, options: ModellingOptions, mentions: Mentions) -> Table:
     reading, spec = options.only(ReadOptions), options.only(DesignSpec)
-    return read_for_design(
-        data, reading, options.only(RowOptions), spec, mentions, shares_options=options.validate is not None
-    )
+    with NO_COLLECTING:
+        return read_for_design(
+            data, reading, options.only(RowOptions), spec, mentions, shares_options=options.validate is not None
+        )
 
 
 def prepare(table: Table, options: ModellingOptions, mentions: Mentions) -> Plan:
     spec = options.only(DesignSpec)
-    design = build_design(table, spec, mentions)
+    with NO_COLLECTING:
+        design = build_design(table, spec, mentions)
+    design = design.flat if mentions.is_flat else design
     return plan_validation(
         design, options, options.only(ReadOptions), spec, tests_of(options), needs_validation(options)
     )

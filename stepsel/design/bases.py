@@ -1,6 +1,6 @@
 """Bases: how a term's design columns are made from variables, and what they are called."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from itertools import product
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -246,6 +246,15 @@ def basis_from(recipe: Recipe) -> Basis:
         for variable, level, knots in recipe
     ]
     return bases[0] if len(bases) == 1 else Product(*bases)
+
+
+def uncentred(basis: Basis, variables: Set[Variable]) -> Basis:
+    """The basis, with no centre for any of these variables."""
+    if isinstance(basis, Product):
+        return Product(uncentred(basis.left, variables), uncentred(basis.right, variables))
+    if isinstance(basis, Number | Spline) and basis.variable in variables:
+        return basis._replace(variable=basis.variable._replace(centre=0.0))
+    return basis
 
 
 def is_curve(basis: Basis) -> bool:

@@ -45,6 +45,8 @@ def kind_of(table: Table, column: Column) -> str:
 
 def _is_identifier(table: Table, column: Column) -> bool:
     """All-distinct whole numbers, under a name that says so; for some names, only if they look the part."""
+    if not column.bad and not (column.low.is_integer() and column.high.is_integer()):
+        return False
     names = [_IDENTIFIER_NAME]
     if column.high - column.low < table.rows - column.missing + sum(cost["rows"] for cost in table.filtered):
         names.append(_NAME_OF_ROW_NUMBERS)

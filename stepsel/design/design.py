@@ -1,9 +1,13 @@
 """A design: the candidate terms and the rows that they share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from stepsel.arrays import Floats, Ints
+from stepsel.design.bases import Product, uncentred
 from stepsel.design.coding import Coding
 from stepsel.design.names import Key, TermNames
 from stepsel.design.sample import Sample
@@ -32,6 +36,21 @@ class Design:
     @property
     def coding(self) -> Coding:
         return self.sample.coding
+
+    @cached_property
+    def flat(self) -> "Design":
+        """With no hierarchy. To mean the same without its parents, a product must be of uncentred columns."""
+        if not len(self.terms.children):
+            return self
+        products = {j: basis for j, basis in enumerate(self.coding.bases) if isinstance(basis, Product)}
+        multiplied = {variable for basis in products.values() for variable in basis.variables}
+        coding = replace(self.coding, bases=tuple(uncentred(basis, multiplied) for basis in self.coding.bases))
+        magnitudes = self.magnitudes.copy()
+        for j, basis in products.items():
+            magnitudes[self.terms.columns[j]] += np.prod([variable.magnitude for variable in basis.variables])
+        return replace(
+            self, sample=replace(self.sample, coding=coding), terms=TermList.of(coding.bases), magnitudes=magnitudes
+        )
 
     def find(self, values: Iterable[str], option: str) -> list[int]:
         """The terms with these names."""

@@ -13,7 +13,7 @@ MOST_WIDE_COLUMNS, MOST_WIDE_CELLS = 100_000, 25_000_000  # for a search that bu
 
 
 def width(variable: Variable) -> int:
-    return basis_of(variable).width
+    return 1 if variable.levels is None else basis_of(variable).width
 
 
 class WidthLimit(NamedTuple):
@@ -32,7 +32,7 @@ class WidthLimit(NamedTuple):
             + (f"with {self.rows:,} rows, stepsel" if self.builds_up else "this command")
             + f" takes at most {most:,}. "
             + (f"The widest: {listed(widest)}. " if widest else "")
-            + ("Use the forward or stepwise command, or narrow" if total <= most_wide else "Narrow")
+            + ("Use the lasso, forward or stepwise command, or narrow" if total <= most_wide else "Narrow")
             + " them with --predictors or --exclude"
             + (", or build fewer with --interactions-of and --squares-of." if built else ".")
         )

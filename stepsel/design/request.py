@@ -20,6 +20,7 @@ class Mentions(NamedTuple):
     by_flag: Mapping[str, Sequence[str]] = {}
     decide_rows: bool = False  # no model will have other terms, so other columns must cost no rows
     builds_up: bool = False  # from a small model, so the candidates may be far more than the rows
+    is_flat: bool = False  # a term may be in without its parents
 
 
 class Request(NamedTuple):

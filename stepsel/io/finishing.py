@@ -79,7 +79,8 @@ def _remark_on_numbers(column: Column, has_unit: bool) -> None:
 
 def _blame_repeated_headings(table: Table) -> None:
     by_heading: dict[str, list[Column]] = defaultdict(list)
-    for column in table.columns:
+    repeated = {column.heading for column in table.columns if column.name != column.heading}
+    for column in (column for column in table.columns if column.heading in repeated):
         by_heading[column.heading].append(column)
     for heading, columns in by_heading.items():
         if heading and len(columns) > 1:

@@ -12,6 +12,7 @@ from stepsel.io.missing import LARGEST_IN_32_BITS
 from stepsel.io.table import Column, Fault, Table
 
 _CODE_DIGITS = re.compile(r"9+[789]|8{3,}|7{3,}|3276[78]|65535|214748364[78]")
+_FIRST_DIGITS = re.compile(r"9\.[789]|8\.88|7\.77|3\.276|6\.553|2\.147|1\.000000")  # of those, once rounded
 _NEGATIVE_CODES = (-9, -77, -88, -999.25, -6999, -7999)  # the last three are those of well logs and data loggers
 _LEAST_FILL_VALUE = 1e20  # netCDF and rasters fill their gaps with numbers as large as this
 _MOST_OTHER_CODES = 4
@@ -21,8 +22,8 @@ _FAR, _FAR_BEYOND_A_LONG_TAIL = 2, 10  # times the range of the column's other v
 
 def missing_codes(table: Table, declared: Mapping[int, Declared], real: Set[float]) -> Iterator[tuple[Column, Fault]]:
     numeric = [column for column in table.columns if not column.is_text and not column.bad and column.low < column.high]
-    for column in numeric:
-        for code, label in declared.get(column.index, Declared()).suspect_codes.items():
+    for column in (column for column in numeric if column.index in declared):
+        for code, label in declared[column.index].suspect_codes.items():
             if code not in real and (table.values(column) == code).any():
                 yield column, _question(table, column, code, f"Its label is {label!r}.")
 
@@ -45,6 +46,8 @@ def missing_codes(table: Table, declared: Mapping[int, Declared], real: Set[floa
 def looks_like_code(value: float) -> bool:
     if value in _NEGATIVE_CODES or abs(value) >= _LEAST_FILL_VALUE:
         return True
+    if not _FIRST_DIGITS.match(f"{abs(value):.6e}"):  # which spares most numbers the slower test
+        return False
     return _CODE_DIGITS.fullmatch(re.sub(r"^-?0?|\.", "", _shown(value))) is not None
 
 

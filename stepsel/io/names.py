@@ -28,8 +28,8 @@ class NameIndex:
         return found
 
     def find(self, name: str) -> int | None:
-        if tidy(name) in self._exact:
-            return self._exact[tidy(name)]
+        if (found := self._exact.get(name if name in self._exact else tidy(name))) is not None:
+            return found
         matches = self._folded.get(fold(name)) or self._folded.get(fold(name).lstrip("# "), [])  # "# y" heads column y
         return self._exact[matches[0]] if len(matches) == 1 else None
 

@@ -35,8 +35,9 @@ class Scan:
 
     def __init__(self, source: Source, kinds: Kinds, missing: MissingMarks) -> None:
         self.kinds, self._decimal, self._missing = kinds, source.decimal, missing
+        undeclared = Declared()
         self.columns = [
-            Column(j, name, source.header[j], is_text=j in kinds.text, declared=source.declared.get(j, Declared()))
+            Column(j, name, source.header[j], is_text=j in kinds.text, declared=source.declared.get(j, undeclared))
             for j, name in enumerate(column_names(source))
         ]
         width = len(self.columns)

@@ -129,8 +129,10 @@ class Summaries:
 
 
 def _is_half_of(totals: Floats, row: Floats) -> bool:
-    """A cheap first test for a total with no label that says so."""
-    return int((np.isclose(2 * row, totals, rtol=1e-3, atol=0) & (row != 0)).sum()) > 1
+    """A cheap first test for a total with no label that says so. Of very many columns, a few pass it by chance."""
+    return int((np.isclose(2 * row, totals, rtol=1e-3, atol=0) & (row != 0)).sum()) > max(
+        1, np.isfinite(row).sum() / 20
+    )
 
 
 def _is_unlabelled_total(row: Floats, others: Sums) -> bool:

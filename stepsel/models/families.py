@@ -1,5 +1,6 @@
 """The one place that knows which families there are."""
 
+from stepsel.deadline import Deadline
 from stepsel.design.design import Design
 from stepsel.design.sample import Sample
 from stepsel.errors import UsageError
@@ -7,7 +8,9 @@ from stepsel.models.fitted import Predictor
 from stepsel.models.least_squares.predictor import LinearPredictor
 from stepsel.models.least_squares.problem import LeastSquares
 from stepsel.models.protocols import Problem, StepTests
-from stepsel.records.model import SavedPredictor
+from stepsel.models.shrinking import Path, PathQuery
+from stepsel.phrases import listed
+from stepsel.records.model import SHRINKABLE, SavedPredictor
 
 
 def pose(design: Design, sample: Sample, tests: StepTests) -> Problem:
@@ -20,6 +23,15 @@ def pose(design: Design, sample: Sample, tests: StepTests) -> Problem:
     from stepsel.models.glm.problem import Generalised
 
     return Generalised(design, sample, sample.n, tests)
+
+
+def trace_path(problem: Problem, query: PathQuery, deadline: Deadline) -> Path:
+    """A `PathTracer`."""
+    if (family := problem.design.coding.family) not in SHRINKABLE:
+        raise UsageError(f"The lasso has no {family} family. Use --family {listed(list(SHRINKABLE), last='or')}.")
+    from stepsel.models.lasso import path
+
+    return path.trace_path(problem, query, deadline)
 
 
 def load_predictor(saved: SavedPredictor) -> Predictor:

@@ -30,6 +30,10 @@ class Scorer(Protocol):
     def columns(self) -> Sequence[int]:
         """The design columns that it reads."""
 
+    @property
+    def estimates(self) -> Floats:
+        """Of the constant and those columns, centred."""
+
     def can_score(self, rows: Floats) -> Mask: ...
 
     def predict(self, rows: Floats, offsets: Floats | None = None) -> Floats:
@@ -55,12 +59,8 @@ class Predictor(Protocol):
     def scorer(self) -> Scorer: ...
 
     @property
-    def estimates(self) -> Floats:
-        """Of the constant and the centred columns."""
-
-    @property
     def covariance_root(self) -> Floats | None:
-        """G, where G @ G.T is their covariance; None if they have no standard errors."""
+        """G, where G @ G.T is the covariance of the estimates; None if they have no standard errors."""
 
     @property
     def error_df(self) -> int | None:
@@ -71,7 +71,7 @@ class Predictor(Protocol):
         """For the mean of a transformed target, if it has one."""
 
     def require(self, interval: str) -> None:
-        """Raise UsageError if the family has no such interval."""
+        """Raise an error if the model has no such interval."""
 
     def interval(self, rows: Floats, offsets: Floats | None, confidence: float, weights: Floats | None) -> list[Floats]:
         """The lower and upper ends: for new rows of these weights or, without any, for the mean."""
@@ -125,8 +125,8 @@ class RowFits(NamedTuple):
     weights: Floats
 
 
-class FittedModel(Protocol):
-    """Some terms, fitted on some rows. Arrays run over the constant, then the model's columns."""
+class Model(Protocol):
+    """Some terms with estimates, on some rows. Arrays run over the constant, then the model's columns."""
 
     @property
     def sample(self) -> Sample:
@@ -147,22 +147,26 @@ class FittedModel(Protocol):
     def redefined(self, expected: Mask) -> Mask:
         """The coefficients that mean something else, because a column `expected` to be estimable depends on theirs."""
 
-    @property
-    def root(self) -> Floats:
-        """G, where G @ G.T is the inverse of the cross-products under the working weights."""
-
     def coefficients(self, confidence: float = 0.95, errors: ErrorKind = CLASSICAL) -> list[Coefficient]: ...
-
-    def sequential(self) -> list[SequentialTest]:
-        """Each term's test after those before it."""
 
     def summary(self, confidence: float, errors: ErrorKind) -> Summary: ...
 
     def rows(self) -> RowFits: ...
 
+    def to_statsmodels(self, errors: ErrorKind) -> Any: ...
+
+
+class FittedModel(Model, Protocol):
+    """One at the maximum of its likelihood, so that it can be tested."""
+
+    @property
+    def root(self) -> Floats:
+        """G, where G @ G.T is the inverse of the cross-products under the working weights."""
+
+    def sequential(self) -> list[SequentialTest]:
+        """Each term's test after those before it."""
+
     def diagnostics(self) -> Diagnostics: ...
 
     def refitted(self, sample: Sample) -> "FittedModel":
         """The same terms on other rows, which are coded as its own are."""
-
-    def to_statsmodels(self, errors: ErrorKind) -> Any: ...

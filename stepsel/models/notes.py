@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from stepsel.design.bases import is_curve
+from stepsel.design.bases import Variable, is_curve
 from stepsel.design.sample import Sample
 from stepsel.phrases import listed
 from stepsel.records.model import HIGH_VIF, Coefficient, TermSize, is_inflated
@@ -35,3 +35,12 @@ def coefficient_notes(coefficients: list[Coefficient], sizes: list[TermSize], sa
     if rare:
         message = f"These levels have too few rows for a sound estimate or prediction: {listed(rare, 12)}."
         yield note("rare_levels", f"{message} Merge each with a like level, or raise --min-level to pool more.")
+
+
+def on_transformed_target(target: Variable) -> Iterator[Note]:
+    if target.transform:
+        yield note(
+            "transformed_target",
+            f"The fit is of {target.name}. In the units of {target.column}, predict's prediction is a median; "
+            "its mean_prediction is the one to add up or average.",
+        )

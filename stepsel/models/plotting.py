@@ -11,7 +11,7 @@ from stepsel.design.bases import is_curve
 from stepsel.design.coding import Coding
 from stepsel.design.sample import Sample
 from stepsel.design.transforms import TRANSFORMS, transformed
-from stepsel.models.fitted import FittedModel, Predictor
+from stepsel.models.fitted import FittedModel, Model, Predictor
 from stepsel.stats.distributions import t_multiplier
 
 MOST_POINTS = 1_000
@@ -59,18 +59,18 @@ def by_predictor(model: FittedModel) -> Iterator[Cloud]:
         yield Cloud(variable.name, x, residuals, levels=variable.levels)
 
 
-def added_variables(model: FittedModel, predictor: Predictor) -> Iterator[Cloud]:
+def added_variables(model: FittedModel) -> Iterator[Cloud]:
     """For each term of one column: it and the target, each without what the other columns explain."""
     sample = _thinned(model.sample)
     (rows, residuals), root, place = _working(model, sample), model.root, 1
     for basis in sample.coding.bases:
         if basis.width == 1 and model.estimable[place]:
-            x, slope = root @ root[place] @ rows / (root[place] @ root[place]), predictor.estimates[place]
+            x, slope = root @ root[place] @ rows / (root[place] @ root[place]), model.scorer.estimates[place]
             yield Cloud(basis.name, x, residuals + slope * x, slope)
         place += basis.width
 
 
-def curves(model: FittedModel, predictor: Predictor, confidence: float) -> Iterator[Curve]:
+def curves(model: Model, predictor: Predictor, confidence: float) -> Iterator[Curve]:
     """For each column that has a square or spline, or enters in several forms."""
     sample, coding = _thinned(model.sample), model.sample.coding
     forms = Counter(variable.column for variable in coding.variables)
@@ -85,7 +85,7 @@ def curves(model: FittedModel, predictor: Predictor, confidence: float) -> Itera
         errors = np.zeros(len(grid) - 1) if root is None else np.linalg.norm(root.T @ rows, axis=0)
         margins = t_multiplier(confidence, predictor.error_df or np.inf) * errors
         has_products = any({each.column for each in basis.variables} > {column} for basis in coding.bases)
-        yield Curve(column, x[:-1], x[-1], cells, predictor.estimates @ rows, margins, has_products)
+        yield Curve(column, x[:-1], x[-1], cells, predictor.scorer.estimates @ rows, margins, has_products)
 
 
 def _along(column: str, x: Floats, coding: Coding) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 from stepsel.arrays import Floats, Mask
 from stepsel.design.encoding import Encoder, needed_column, refuse_other_units
 from stepsel.design.transforms import TRANSFORMS, smeared
-from stepsel.errors import DataError
 from stepsel.io.table import Column, Table
 from stepsel.models.fitted import Predictor
 
@@ -38,8 +37,6 @@ class Predictions(NamedTuple):
         encoder, name = Encoder.of(predictor.coding, table), predictor.coding.weights
         weights = needed_column(table, name) if name is not None and interval == "prediction" else None
         refuse_other_units(predictor.coding, table, with_target=False)
-        if interval and predictor.covariance_root is None:
-            raise DataError("This model has no standard errors, so it gives no intervals. Fit it without --robust.")
         exposure = None if predictor.coding.exposure is None else needed_column(table, predictor.coding.exposure)
         table.refuse_faults(filter(None, [exposure]), of_whole_columns_only=True)
         return cls(predictor, encoder, totals, interval, confidence, weights, exposure)

@@ -7,7 +7,7 @@ from typing import Any
 from stepsel.errors import UsageError
 from stepsel.options.declaring import MISSING, MODEL, SEARCH, TRUST, Options, option
 from stepsel.options.design import ColumnOptions, DesignSpec, MissingOptions
-from stepsel.options.kinds import COLUMN, MODELS, SECONDS, SWITCH, choice, share, whole
+from stepsel.options.kinds import COLUMN, FOLDS, MODELS, SECONDS, SWITCH, choice, share, whole
 from stepsel.options.reading import RowOptions, RunOptions
 from stepsel.options.search import (
     STEP_CRITERIA,
@@ -15,6 +15,7 @@ from stepsel.options.search import (
     LevelOptions,
     ListingOptions,
     Method,
+    PenaltyOptions,
     RuleOptions,
     SizeOptions,
     TimeLimit,
@@ -57,7 +58,7 @@ class FitOptions(ModellingOptions, InferenceOptions, GateOptions, Method):
     """What every command that ends in one model takes."""
 
     def validates_by_default(self) -> bool:
-        return self.method != "fit"
+        return self.method not in ("fit", "lasso")
 
 
 class StepOptions(RuleOptions, WatchingOptions, TimeLimit, FitOptions):
@@ -101,6 +102,30 @@ class SubsetOptions(ListingOptions, SizeOptions, TimeLimit, FitOptions):
             raise UsageError("--criterion press only ranks a list of subsets, so it cannot drive --top.")
 
 
+class ShrinkingOptions(PenaltyOptions, FitOptions):
+    def _refuse_conflicts(self) -> None:
+        if not self.tunes():
+            self._refuse_pointless(["tuning_folds"], "beside a number for --penalty and --cv off")
+
+    def tunes(self) -> bool:
+        return self.method == "lasso" and (isinstance(self.penalty, str) or self.cv != "off")
+
+
+class LassoOptions(TimeLimit, ShrinkingOptions):
+    method = "lasso"
+    cv: int | str | None = option(
+        TRUST, FOLDS, "Folds in which to repeat it all, the choice of penalty too. Default: only the tuning folds."
+    )
+    time_limit: float = option(SEARCH, SECONDS, "Then give up on --cv. Default: none.", 600.0)
+
+    def _refuse_conflicts(self) -> None:
+        if self.cv in (None, "off"):
+            self._refuse_pointless(["time_limit"], "without --cv")
+
+    def seconds_allowed(self) -> float:
+        return self.time_limit if self.was_given("time_limit") else math.inf
+
+
 class ModelsOption(Options):
     models: Mapping[str, Sequence[str]] | Sequence[str] = option(
         MODEL, MODELS, "A model to compare, as in small=a,b. Repeatable.", flags=("--model",)
@@ -134,12 +159,15 @@ class CompareOptions(ModellingOptions, ModelsOption, LevelOptions, TimeLimit):
     def validates_by_default(self) -> bool:
         return not self.models
 
+    def tunes(self) -> bool:
+        return not self.models
 
-class StabilityOptions(RuleOptions, SizeOptions, TimeLimit, FitOptions):
+
+class StabilityOptions(RuleOptions, SizeOptions, TimeLimit, ShrinkingOptions):
     method: str = option(
         SEARCH,
-        choice("stepwise", "backward", "forward", "allsubsets"),
-        "stepwise (default), backward, forward or allsubsets.",
+        choice("stepwise", "backward", "forward", "allsubsets", "lasso"),
+        "stepwise (default), backward, forward, allsubsets or lasso.",
         "stepwise",
     )
     criterion: str = option(
@@ -153,6 +181,8 @@ class StabilityOptions(RuleOptions, SizeOptions, TimeLimit, FitOptions):
     def _refuse_conflicts(self) -> None:
         if self.method == "allsubsets" and self.criterion not in SUBSET_CRITERIA:
             raise UsageError(f"--method allsubsets picks by a criterion, not by {self.criterion}. Try --criterion sbc.")
+        if self.method == "lasso":
+            self._refuse_pointless(["criterion"], "with --method lasso")
         if self.resamples > MOST_RESAMPLES:
             raise UsageError(f"--resamples must be at most {MOST_RESAMPLES:,}. The default of 1,000 is usually enough.")
 

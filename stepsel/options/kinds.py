@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -90,6 +91,22 @@ def _folds(flag: str, value: Any) -> int | str:
     return int(value)
 
 
+def _penalty(flag: str, value: Any) -> float | str:
+    if str(value).lower() in ("1se", "min"):
+        return str(value).lower()
+    with suppress(ValueError, TypeError):
+        if 1e-200 < float(value) < 1e200 and not isinstance(value, bool):
+            return float(value)
+    raise UsageError(f"{flag} must be 1se, min or a number above 0, not {value}. For no penalty, use the fit command.")
+
+
+def _tuning_folds(flag: str, value: Any) -> int | str:
+    with suppress(UsageError):
+        if (folds := _folds(flag, value)) != "off":
+            return folds
+    raise UsageError(f"{flag} must be loo or a number of folds of at least 2, not {value}.")
+
+
 def _asker(flag: str, value: Any) -> Any:
     if not callable(value):
         raise UsageError("interactive takes a function that is given each step's question and returns an answer.")
@@ -153,6 +170,8 @@ SEPARATOR = Kind("CHAR", _separator)
 DECIMAL_MARK = Kind("CHAR", _decimal_mark)
 ENCODING = Kind("NAME", _encoding)
 FOLDS = Kind("K|loo|off", _folds)
+TUNING_FOLDS = Kind("K|loo", _tuning_folds)
+PENALTY = Kind("1se|min|NUMBER", _penalty)
 INPUT = Kind("FILE", lambda _, value: value, "path")  # the reader checks it
 PATH = Kind("PATH", _text, "path")
 PATHS = Kind("PATH", _names, "path", is_repeatable=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stepsel.errors import UsageError
 from stepsel.options.declaring import SEARCH, Options, option
-from stepsel.options.kinds import ASKER, LEVEL, SECONDS, SWITCH, TERMS, choice, whole
+from stepsel.options.kinds import ASKER, LEVEL, PENALTY, SECONDS, SWITCH, TERMS, TUNING_FOLDS, choice, share, whole
 
 if TYPE_CHECKING:
     from stepsel.records.search import Answer, Question
@@ -87,6 +87,18 @@ class SizeOptions(Method):
             self._refuse_pointless(SizeOptions.declared, f"with --method {self.method}")
         if self.max_size is not None and self.min_size > self.max_size:
             raise UsageError("--min-size is above --max-size.")
+
+
+class PenaltyOptions(Method):
+    penalty: float | str = option(
+        SEARCH, PENALTY, "1se (default): the largest within a standard error of the best. Or min, or a number.", "1se"
+    )
+    l1_ratio: float = option(SEARCH, share("R"), "The lasso's share of an elastic net; 0 is a ridge. Default: 1.", 1.0)
+    tuning_folds: int | str | None = option(SEARCH, TUNING_FOLDS, "Folds that choose the penalty. Default: 10.")
+
+    def _refuse_conflicts(self) -> None:
+        if self.method != "lasso":
+            self._refuse_pointless(PenaltyOptions.declared, f"with --method {self.method}")
 
 
 class TimeLimit(Options):

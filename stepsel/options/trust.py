@@ -26,7 +26,11 @@ class ValidationOptions(Options):
 
     def _is_random(self) -> bool:
         by_default = self.cv is None and self.validate is None and self.validates_by_default()
-        return self.holdout is not None or isinstance(self.cv, int) or by_default
+        return self.holdout is not None or isinstance(self.cv, int) or by_default or self.tunes()
+
+    def tunes(self) -> bool:
+        """Whether a selection makes folds of its own."""
+        return False
 
     def can_be_repeated(self) -> bool:
         return True

@@ -10,6 +10,7 @@ STANDS_OUT = 0.05  # the adjusted p-value below which a term is not put down to 
 HIGHER_IS_BETTER = ("r2", "adj_r2", "pred_r2", "pseudo_r2", "auc", "validation_auc")
 
 Family: TypeAlias = Literal["gaussian", "binomial", "poisson", "negbin", "gamma"]
+SHRINKABLE = ("gaussian", "binomial", "poisson")  # the families that have a lasso
 
 
 class StepStatistics(TypedDict):
@@ -144,16 +145,17 @@ class SavedPredictor(SavedCoding):
     shape: NotRequired[float | None]
     null_estimate: NotRequired[float]
     mean_deviance: NotRequired[float]
+    shrunken: NotRequired[bool]
 
 
 class FamilyFacts(TypedDict, total=False):
-    """What only a generalised linear model has."""
+    """What a plain least-squares model lacks."""
 
     events: Statistic
     cases: Statistic
     dispersion: Statistic
     shape: Statistic
-    estimator: Literal["maximum_likelihood", "firth"]
+    estimator: Literal["maximum_likelihood", "firth", "penalised"]
 
 
 class ModelSummary(FamilyFacts):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 from stepsel.records.data import ColumnSummary, Correlation, DataSummary, Pair
 from stepsel.records.model import Diagnostics, ModelSummary, StepStatistics, TermTest
 from stepsel.records.notes import Note
-from stepsel.records.search import Candidate, ComparedModel, NestedTest, Step, StopReason, Subset
+from stepsel.records.search import Candidate, ComparedModel, LassoSummary, NestedTest, Step, StopReason, Subset
 from stepsel.records.trust import Check, Gate, Stability, Validation
 from stepsel.records.values import Statistic
 
@@ -45,6 +45,7 @@ class Findings(TypedDict, total=False):
     subsets: list[Subset]
     best_by: dict[str, list[str]]
     gap: Statistic
+    lasso: LassoSummary
     optimal: bool
     model: ModelSummary
     excluded: list[TermTest]

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from stepsel.records.model import Coefficient, FitStatistics, StepStatistics, TermTest, Test
+from stepsel.records.trust import Scheme
 from stepsel.records.values import Statistic
 
 StopReason: TypeAlias = Literal[
@@ -28,6 +29,44 @@ class Subset(FitStatistics):
     terms: list[str]
 
 
+class PathPoint(TypedDict):
+    penalty: float
+    terms: list[str]
+    cv_error: Statistic
+    cv_std_error: Statistic
+    explained: Statistic
+    std_estimates: list[Statistic]  # for each of `terms`; None for a forced one
+
+
+class Entry(TypedDict):
+    """A term's first place on the path."""
+
+    step: int
+    term: str
+    penalty: float
+    selected: bool
+
+
+class Refit(TypedDict):
+    """The lasso's terms, with no penalty."""
+
+    estimator: Literal["maximum_likelihood", "firth", "penalised"]
+    fit: FitStatistics
+    coefficients: list[Coefficient]
+
+
+class LassoSummary(TypedDict):
+    penalty: float
+    penalty_min: Statistic
+    penalty_1se: Statistic
+    df: float
+    folds: int
+    scheme: Scheme | None
+    path: list[PathPoint]
+    entries: list[Entry]
+    refit: Refit | None
+
+
 class NewRowScores(TypedDict):
     mspr: Statistic
     mean_deviance: NotRequired[Statistic]
@@ -42,6 +81,7 @@ class ComparedModel(FitStatistics, NewRowScores):
     name: str
     terms: list[str]
     coefficients: NotRequired[list[ComparedCoefficient]]
+    penalty: NotRequired[Statistic]
 
 
 class NestedTest(Test):

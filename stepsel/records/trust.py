@@ -47,6 +47,7 @@ class Validation(Measures):
     fitted_mean_deviance: NotRequired[Statistic]
     folds: NotRequired[int]
     failed_folds: NotRequired[int]
+    tuning: NotRequired[bool]  # whether these folds also chose the penalty
     coefficients: NotRequired[list[RefittedCoefficient]]
 
 

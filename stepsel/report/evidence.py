@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stepsel.arrays import Floats, Ints
-from stepsel.models.fitted import FittedModel, Predictor
+from stepsel.models.fitted import FittedModel, Model, Predictor
 
 
 class Evidence(NamedTuple):
-    model: FittedModel | None = None
+    model: Model | None = None
     predictor: Predictor | None = None
     scatter: Mapping[str, Floats] = {}
+    unpenalised: FittedModel | None = None  # the model, or else its refit
 
 
-def residual_columns(model: FittedModel) -> dict[str, Floats | Ints]:
+def residual_columns(model: Model) -> dict[str, Floats | Ints]:
     rows, coding = model.rows(), model.sample.coding
     is_weighted = coding.family == "gaussian" and coding.weights is not None
     with np.errstate(all="ignore"):

@@ -95,6 +95,9 @@ def _search(report: Report) -> Iterator[str]:
             yield f"Their terms were selected among {len(candidates):,} candidates, which their tests do not allow for."
         return
     model = report["model"]
+    if "lasso" in report:
+        yield from _lasso(report)
+        return
     if method not in _SEARCHES:
         yield f"The predictors were {listed(model['terms'], 30) or 'none'}."
         return
@@ -116,6 +119,31 @@ def _search(report: Report) -> Iterator[str]:
     yield f"The final model has {listed(model['terms'], 30) or 'no predictors'}."
 
 
+def _lasso(report: Report) -> Iterator[str]:
+    settings, section, model = report["settings"], report["lasso"], report["model"]
+    ratio = settings["l1_ratio"]
+    name = "the lasso" if ratio == 1 else f"the elastic net (L1 ratio {ratio:g})" if ratio else "ridge regression"
+    yield (
+        f"The coefficients of {count_of(len(report['candidate_terms']), 'candidate term')} were shrunk by {name}, on "
+        "standardised columns, with any term of several columns penalised as a group."
+    )
+    if model["forced"]:
+        yield f"No penalty was put on {listed(model['forced'], 20)}."
+    if isinstance(settings["penalty"], str):
+        rule = (
+            "minimised the"
+            if settings["penalty"] == "min"
+            else "was the largest within one standard error of the least"
+        )
+        folds = _FOLDS[section["scheme"] or ""].format(section["folds"])
+        yield f"The penalty, {section['penalty']:.4g}, {rule} error in {folds}."
+    else:
+        yield f"The penalty was fixed at {section['penalty']:.4g}."
+    yield f"The final model has {listed(model['terms'], 30) or 'no predictors'}."
+    if section["refit"] is not None:
+        yield "Standard errors and p-values are those of an unpenalised refit of these terms."
+
+
 def _rule(report: Report) -> str:
     settings, method = report["settings"], _method(report)
     if settings["criterion"] != "p":
@@ -132,8 +160,12 @@ def _rule(report: Report) -> str:
 
 def _inference(report: Report) -> Iterator[str]:
     settings = report["settings"]
-    if report.get("model", {}).get("estimator") == "firth":
-        yield "Because of separation, the coefficients were estimated by Firth's penalised likelihood."
+    refit = report["lasso"]["refit"] if "lasso" in report else report.get("model")
+    if "lasso" in report and refit is None:
+        return
+    if refit and refit.get("estimator") == "firth":
+        which = "refitted coefficients" if "lasso" in report else "coefficients"
+        yield f"Because of separation, the {which} were estimated by Firth's penalised likelihood."
     if settings["cluster"]:
         yield f"Standard errors are robust to clustering by {settings['cluster']} (HC1)."
     elif settings["robust"]:
@@ -151,6 +183,7 @@ def _validation(report: Report) -> Iterator[str]:
     if record["kind"] == "cv":
         is_searched = "conclusion" in report or ("models" in report and not report["settings"]["models"])
         repeated = ", repeating the whole selection in each fold" if is_searched else ""
+        repeated = ", on the folds that chose the penalty" if record.get("tuning") else repeated
         how = f"by {_FOLDS[record['scheme']].format(record['folds'])}{repeated}"
     else:
         how = f"on {record['n']:,} {'held-out' if record['kind'] == 'holdout' else 'separate'} observations"

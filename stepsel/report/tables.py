@@ -44,6 +44,9 @@ TABLES = {
     "matrix": TableSpec("matrix", ()),
     "steps": _of("steps", search.Step, "step", "action", "term", without=("score", "candidates")),
     "subsets": _of("subsets", search.Subset, "size", "rank", "terms"),
+    "path": _of("lasso.path", search.PathPoint, without=("std_estimates",)),
+    "entries": _of("lasso.entries", search.Entry),
+    "unpenalised": _of("lasso.refit.coefficients", model.Coefficient),
     "fit": _of("model.fit", model.FitStatistics),
     "anova": _of("model.anova", model.AnovaRow, "source", "df", "ss", "ms"),
     "coefficients": _of("model.coefficients", model.Coefficient),
@@ -52,7 +55,7 @@ TABLES = {
     "sequential": _of("model.sequential", model.SequentialTest, "term", "df", "ss", "deviance"),
     "residuals": TableSpec("model", ()),  # from the rows, which a report does not hold
     "excluded": _of("excluded", model.TermTest, "term"),
-    "models": _of("models", search.ComparedModel, "name", "terms", without=("coefficients",)),
+    "models": _of("models", search.ComparedModel, "name", "terms", without=("coefficients", "penalty")),
     "estimates": TableSpec("models", ("model", *search.ComparedCoefficient.__annotations__)),
     "tests": _of("tests", search.NestedTest, "reduced", "full"),
     "validation": TableSpec(

@@ -4,6 +4,7 @@ import math
 
 from stepsel.design.design import Design
 from stepsel.design.request import Mentions
+from stepsel.errors import UsageError
 from stepsel.models.protocols import StepTests
 from stepsel.options.commands import StabilityOptions
 from stepsel.options.declaring import Options
@@ -12,10 +13,12 @@ from stepsel.options.search import (
     LevelOptions,
     ListingOptions,
     Method,
+    PenaltyOptions,
     RuleOptions,
     SizeOptions,
     WatchingOptions,
 )
+from stepsel.select.lasso import Lasso, Tuning
 from stepsel.select.rules import ByCriterion, ByHand, ByPValue, Rule
 from stepsel.select.selector import Fixed, Selector
 from stepsel.select.stepping import Stepping
@@ -24,15 +27,20 @@ from stepsel.select.subsets import Subsets
 
 def mentions_of(options: Method) -> Mentions:
     """The terms that must be built for the selector's sake."""
-    if not isinstance(options, RuleOptions):
-        return Mentions()
     # However stability searches, it compares the resamples with the model of every candidate.
-    builds_up = options.method in ("forward", "stepwise") and not isinstance(options, StabilityOptions)
-    return Mentions({"--start": options.start}, builds_up=builds_up)
+    builds_up = options.method in ("forward", "stepwise", "lasso") and not isinstance(options, StabilityOptions)
+    by_flag = {"--start": options.start} if isinstance(options, RuleOptions) else {}
+    return Mentions(by_flag, builds_up=builds_up, is_flat=options.method == "lasso")
 
 
-def selector_for(options: Method, design: Design, repeats: int) -> Selector:
+def selector_for(options: Method, design: Design, repeats: int, tuning: Tuning) -> Selector:
     """`repeats` is about how often it will be made to select again."""
+    if isinstance(options, PenaltyOptions) and options.method == "lasso":
+        if len(design.forced) == len(design.terms):
+            raise UsageError(
+                "--include forces in every candidate, so the lasso has none to shrink. Use the fit command."
+            )
+        return Lasso(options.penalty, options.l1_ratio, tuning)
     if isinstance(options, RuleOptions) and options.method in DIRECTIONS:
         return _stepping(options, design)
     if isinstance(options, SizeOptions):

@@ -5,8 +5,10 @@ from typing import NamedTuple, Protocol
 
 from stepsel.deadline import Deadline, OutOfTime
 from stepsel.design.terms import Terms
+from stepsel.models.fitted import Model
 from stepsel.models.hierarchy import starting_state
 from stepsel.models.protocols import Problem
+from stepsel.models.shrinking import Shrunken
 
 
 class Selection(NamedTuple):
@@ -16,6 +18,10 @@ class Selection(NamedTuple):
     redundant: Sequence[int] = ()  # left out at the start, for adding no rank
     is_proven: bool = True  # False if time ran out first
     trace: object = None  # how the terms were arrived at; each selector has a type of its own for that
+    model: Shrunken | None = None  # if the selector gives the estimates too
+
+    def fitted(self, problem: Problem) -> Model:
+        return problem.fit(self.terms) if self.model is None else self.model
 
 
 class Selector(Protocol):
@@ -40,10 +46,10 @@ class Fixed(NamedTuple):
         return self
 
 
-def select_again(selector: Selector, problem: Problem, deadline: Deadline) -> Terms:
+def select_again(selector: Selector, problem: Problem, deadline: Deadline) -> Selection:
     """For a fold or resample, where an answer that is late or unproven is of no use."""
     deadline.check()
     selection = selector.select(problem, deadline)
     if not selection.is_proven:
         raise OutOfTime
-    return selection.terms
+    return selection

@@ -41,22 +41,16 @@ def final_tests(problem: Problem, selected: Terms, summary: Summary, is_searched
     ]
 
 
-def model_part(
-    problem: Problem,
-    selection: Selection,
-    summary: Summary,
-    tests: list[FinalTest],
-    sequential: list[SequentialTest] | None,
-) -> ReportPart:
-    design, candidates = problem.design, problem.design.terms
-    state = problem.state(selection.terms)
-    model: ModelSummary = {
+def model_record(
+    design: Design, terms: Terms, summary: Summary, tests: list[FinalTest], sequential: list[SequentialTest] | None
+) -> ModelSummary:
+    return {
         "target": design.coding.target.name,
         "family": design.coding.family,
         "event": design.coding.event,
         **summary.facts,
-        "terms": candidates.names_of(selection.terms),
-        "forced": candidates.names_of(design.forced),
+        "terms": design.terms.names_of(terms),
+        "forced": design.terms.names_of(design.forced),
         "candidate_columns": list(dict.fromkeys(variable.column for variable in design.coding.variables)),
         "fit": summary.statistics,
         "anova": summary.anova,
@@ -66,12 +60,24 @@ def model_part(
         "sequential": sequential,
         "predictor": summary.predictor.saved(),
     }
+
+
+def model_part(
+    problem: Problem,
+    selection: Selection,
+    summary: Summary,
+    tests: list[FinalTest],
+    sequential: list[SequentialTest] | None,
+) -> ReportPart:
+    design, candidates = problem.design, problem.design.terms
+    state = problem.state(selection.terms)
+    model = model_record(design, selection.terms, summary, tests, sequential)
     excluded = _tests(design, hierarchy.entries(candidates, state, bring_parents=True))
     notes = [
         *_dependence_notes(problem, state, selection.redundant),
         *summary.notes,
         *problem.notes(),
-        *_rows_lost_to_unused(design, summary.predictor.coding),
+        *rows_lost_to_unused(design, summary.predictor.coding),
     ]
     return ReportPart({"candidate_terms": candidates.names, "model": model, "excluded": excluded}, notes)
 
@@ -100,7 +106,7 @@ def _dependence(design: Design, state: State, term: int, fate: str) -> Note:
     return note("dependent_term", f"{design.terms.names[term]} {fate}: {reason}.")
 
 
-def _rows_lost_to_unused(design: Design, used: Coding) -> Iterator[Note]:
+def rows_lost_to_unused(design: Design, used: Coding) -> Iterator[Note]:
     needed = {variable.column for variable in (*used.variables, used.target)} | set(used.side_columns)
     unused = {name: count for name, count in design.summary["missing"].items() if name not in needed}
     is_heavy = any(item["code"] == "row_loss" for item in design.notes)

@@ -4,18 +4,25 @@ import numpy as np
 
 from stepsel.assess.validation import NewRows, Scores
 from stepsel.commands.planning import Plan
-from stepsel.models.fitted import FittedModel, Predictor, Summary
+from stepsel.models.fitted import FittedModel, Predictor
 from stepsel.phrases import count_of
+from stepsel.records.model import Coefficient
 from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import ReportPart
 from stepsel.records.trust import FamilyMeasures, Validation
 
 
-def validation_part(plan: Plan, scores: Scores, model: FittedModel, summary: Summary, is_widened: bool) -> ReportPart:
+def validation_part(
+    plan: Plan,
+    scores: Scores,
+    predictor: Predictor,
+    unpenalised: tuple[FittedModel, list[Coefficient]] | None,
+    is_widened: bool,
+) -> ReportPart:
     """For one model."""
-    record = validation_record(scores, summary.predictor)
-    if isinstance(plan.validator, NewRows):
-        record["coefficients"] = plan.validator.refit(model, summary.coefficients)
+    record = validation_record(scores, predictor)
+    if isinstance(plan.validator, NewRows) and unpenalised is not None:
+        record["coefficients"] = plan.validator.refit(*unpenalised)
     return ReportPart({"validation": record}, validation_notes(record, is_widened))
 
 
@@ -51,6 +58,8 @@ def validation_record(scores: Scores, predictor: Predictor | None) -> Validation
         record["scheme"] = scores.scheme
     if scores.kind == "cv":
         record["folds"], record["failed_folds"] = scores.folds, scores.failed_folds
+    if scores.is_tuning:
+        record["tuning"] = True
     return record
 
 

@@ -13,7 +13,7 @@ from stepsel.io.buffers import floats_of
 from stepsel.io.cells import tidy
 from stepsel.io.files import File
 from stepsel.io.typed.guard import guarded, reading
-from stepsel.io.typed.memory import BLOCK_CELLS, in_memory
+from stepsel.io.typed.memory import in_memory, rows_in_block
 
 Batches: TypeAlias = Callable[
     [], Iterable[Sequence[Any]]
@@ -41,7 +41,7 @@ def from_file(file: File, kind: str, decimal: str) -> Source:
 
     def record_batches() -> Iterator[Any]:
         if kind == "parquet":
-            yield from parquet.iter_batches(max(1, 8 * BLOCK_CELLS // max(1, len(schema))))
+            yield from parquet.iter_batches(8 * rows_in_block(len(schema)))
         else:
             yield from map(feather.get_batch, range(feather.num_record_batches))
 
@@ -113,7 +113,7 @@ def _is_number(kind: Any) -> bool:
 def blocks_of(batches: Batches, text: Set[int], spellers: Spellers | None = None) -> Iterator[RawBlock]:
     done, spellers = 0, spellers or {}
     for arrays in batches():
-        step = max(1, BLOCK_CELLS // max(1, len(arrays)))
+        step = rows_in_block(len(arrays))
         for start in range(0, len(arrays[0]) if arrays else 0, step):
             parts = [array.slice(start, step) for array in arrays]
             columns = [_column(part, j in text, spellers.get(j, str)) for j, part in enumerate(parts)]

@@ -10,7 +10,7 @@ from stepsel.arrays import Floats, Ints
 from stepsel.borrowing import ONE_AT_A_TIME
 from stepsel.io.blocks import Coded, Declared, RawBlock, Source
 from stepsel.io.cells import tidy
-from stepsel.io.typed.memory import BLOCK_CELLS, in_memory
+from stepsel.io.typed.memory import in_memory, rows_in_block
 
 
 def from_frame(frame: pd.DataFrame, decimal: str) -> Source:
@@ -28,7 +28,7 @@ def from_frame(frame: pd.DataFrame, decimal: str) -> Source:
         numeric = [j for j, dtype in enumerate(types) if dtype.kind in "fiub" and j not in text]
         unread = nested - text
         coded = {j: _coded(frame.iloc[:, j], j in nested) for j in set(range(len(types))).difference(numeric, unread)}
-        step = max(1, BLOCK_CELLS // max(1, len(types)))
+        step = rows_in_block(len(types))
         for rows in (slice(start, start + step) for start in range(0, len(frame), step)):
             numbers = frame.iloc[rows].take(numeric, axis=1).to_numpy(dtype=np.float64, na_value=np.nan)
             columns: dict[int, Floats | Coded] = dict(zip(numeric, numbers.T, strict=True))

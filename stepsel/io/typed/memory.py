@@ -5,7 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Set
 
 from stepsel.io.blocks import Coded, Declared, RawBlock, Source
 
-BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 19
+_VERY_WIDE, _ROWS_IF_VERY_WIDE = 5_000, 256  # as each column of each block costs a call
+
+
+def rows_in_block(width: int) -> int:
+    return _BLOCK_CELLS // max(1, width) if width <= _VERY_WIDE else _ROWS_IF_VERY_WIDE
 
 
 def in_memory(
@@ -19,8 +24,10 @@ def in_memory(
         content = hashlib.sha256(repr(header).encode())
         for block in blocks(likely_text):
             for column in block.columns:
-                codes, labels = column if isinstance(column, Coded) else (column, [])
-                content.update(codes.tobytes() + repr(labels).encode())
+                codes, labels = (
+                    (column.codes, repr(column.labels).encode()) if isinstance(column, Coded) else (column, b"[]")
+                )
+                content.update(codes.tobytes() + labels)
         return content.hexdigest()
 
     return Source("the data frame", "row", header, decimal, {"format": "frame"}, blocks, digest, likely_text, declared)

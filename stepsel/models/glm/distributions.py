@@ -41,13 +41,38 @@ class Distribution(Protocol):
 
 
 def _total(values: Floats, weights: Floats | None) -> Floats:
-    result: Floats = values.sum(axis=-1) if weights is None else values @ weights
-    return result
+    """The weights may be stacked too."""
+    if weights is None or weights.ndim > 1:
+        result: Floats = values.sum(axis=-1) if weights is None else np.vecdot(values, weights)
+        return result
+    return values @ weights
 
 
 def _x_log_x(values: Floats) -> Floats:
     result: Floats = values * np.log(np.where(values > 0, values, 1))
     return result
+
+
+class Normal:
+    """For the lasso. Least squares itself needs no iterations."""
+
+    def expand(self, eta: Floats, y: Floats, weights: Floats | None, is_curved: bool = True) -> Expansion:
+        return Expansion(_total(self.deviances(eta, y), weights), eta - y, 1.0)
+
+    def link(self, mean: float) -> float:
+        return mean
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def gradient(self, eta: Floats) -> Floats:
+        return np.ones_like(eta)
+
+    def information(self, eta: Floats) -> Floats:
+        return self.gradient(eta)
+
+    def deviances(self, eta: Floats, y: Floats) -> Floats:
+        return (y - eta) ** 2
 
 
 class Binomial:
@@ -63,7 +88,7 @@ class Binomial:
             products = totals[..., :whole].reshape(*eta.shape[:-1], _FACTORS_IN_PRODUCT, -1).prod(axis=-2)
             loss = np.log(products).sum(axis=-1) + np.log(totals[..., whole:].prod(axis=-1)) - eta @ y
         else:
-            loss = np.log(totals) @ weights - eta @ (weights * y)
+            loss = _total(np.log(totals), weights) - _total(eta, weights * y)
         if capped is not eta:
             loss += _total(eta - capped, weights)
         if not is_curved:
@@ -108,7 +133,7 @@ class _LogLink:
 class Poisson(_LogLink):
     def expand(self, eta: Floats, y: Floats, weights: Floats | None, is_curved: bool = True) -> Expansion:
         mean = np.exp(eta)
-        loss = _total(mean, weights) - eta @ (y if weights is None else weights * y)
+        loss = _total(mean, weights) - _total(eta, y if weights is None else weights * y)
         return Expansion(2 * loss, mean - y, mean, falls=1.0)
 
     def information(self, eta: Floats) -> Floats:
@@ -163,4 +188,5 @@ def distribution_of(family: str, shape: float | None = None) -> Distribution:
     """Until its shape is known, a negative binomial is a Poisson."""
     if shape is not None:
         return NegativeBinomial(shape)
-    return Binomial() if family == "binomial" else Gamma() if family == "gamma" else Poisson()
+    kinds: dict[str, type[Distribution]] = {"gaussian": Normal, "binomial": Binomial, "gamma": Gamma}
+    return kinds.get(family, Poisson)()

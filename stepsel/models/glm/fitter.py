@@ -90,11 +90,13 @@ class Fitter:
         triangle = self.working(model, self.candidates.columns_of(terms), with_residuals=False)
         return TermTableau.of(triangle, self.candidates.narrowed(terms), inside)
 
-    def statistics(self, model: Fit) -> StepStatistics:
+    def statistics(self, model: Fit, df: float | None = None) -> StepStatistics:
+        """`df` is what the criteria charge for, if not for each coefficient."""
         likelihood, parameters = self.likelihood, len(model.columns)
         own, null = (float(likelihood.log_likelihood(each.loss)) for each in (model, self.null))
         aic, aicc, sbc, ebic = (
-            float(likelihood.penalty(name, parameters)) - 2 * own for name in ("aic", "aicc", "sbc", "ebic")
+            float(likelihood.penalty(name, parameters if df is None else df)) - 2 * own
+            for name in ("aic", "aicc", "sbc", "ebic")
         )
         return {
             "n": likelihood.n,
@@ -114,9 +116,17 @@ class Fitter:
             "pseudo_r2": None if likelihood.family == "gamma" or not null else 1 - own / null,
         }
 
-    def fit_statistics(self, model: Fit, estimates: Floats | None = None, columns: Sequence[int] = ()) -> FitStatistics:
+    def fit_statistics(
+        self, model: Fit, estimates: Floats | None = None, columns: Sequence[int] = (), df: float | None = None
+    ) -> FitStatistics:
         """Risks are predicted by any `estimates`, of the constant and these design columns, and else by the fit."""
-        found: FitStatistics = {**self.statistics(model), "press": None, "pred_r2": None, "auc": None, "brier": None}
+        found: FitStatistics = {
+            **self.statistics(model, df),
+            "press": None,
+            "pred_r2": None,
+            "auc": None,
+            "brier": None,
+        }
         if self.likelihood.family == "binomial":
             point = model.coefficients if estimates is None else estimates
             rows = self.likelihood.rows.only(model.columns if estimates is None else np.array([-1, *columns]) + 1)

@@ -11,7 +11,7 @@ from stepsel.design.coding import Coding
 from stepsel.errors import UsageError
 from stepsel.models.glm.distributions import Distribution, distribution_of
 from stepsel.models.glm.risks import auc, brier, calibration_slope
-from stepsel.models.least_squares.predictor import LinearScorer, loaded_arrays, saved_predictor
+from stepsel.models.least_squares.predictor import LinearScorer, loaded_arrays, require_errors, saved_predictor
 from stepsel.records.model import SavedPredictor
 from stepsel.records.trust import Measures
 from stepsel.stats.distributions import t_multiplier
@@ -28,6 +28,10 @@ class GlmScorer(NamedTuple):
     @property
     def columns(self) -> Sequence[int]:
         return self.linear.columns
+
+    @property
+    def estimates(self) -> Floats:
+        return self.linear.estimates
 
     @property
     def distribution(self) -> Distribution:
@@ -73,18 +77,18 @@ class GlmPredictor(NamedTuple):
     covariance_root: Floats | None
     error_df: int | None  # of t; None for the normal distribution
     mean_deviance: float
-
-    @property
-    def estimates(self) -> Floats:
-        return self.scorer.linear.estimates
+    is_shrunken: bool = False
 
     @property
     def smearing(self) -> None:
         return None
 
     def require(self, interval: str) -> None:
+        if self.is_shrunken:
+            raise UsageError("Shrunken estimates have no standard errors, so this model gives no intervals.")
         if interval == "prediction":
             raise UsageError(f"A {self.coding.family} model predicts means. Pass --interval confidence for theirs.")
+        require_errors(self.covariance_root)
 
     def interval(self, rows: Floats, offsets: Floats | None, confidence: float, weights: Floats | None) -> list[Floats]:
         assert self.covariance_root is not None
@@ -103,6 +107,7 @@ class GlmPredictor(NamedTuple):
             "shape": self.scorer.shape,
             "null_estimate": self.scorer.null_estimate,
             "mean_deviance": self.mean_deviance,
+            "shrunken": self.is_shrunken,
         }
 
     @classmethod
@@ -116,4 +121,4 @@ class GlmPredictor(NamedTuple):
         if coding.target.levels is not None and (coding.family, len(coding.target.levels)) != ("binomial", 2):
             raise ValueError("its target is impossible")
         scorer = GlmScorer(linear, coding.family, shape, saved["null_estimate"])
-        return cls(coding, scorer, root, error_df, saved["mean_deviance"])
+        return cls(coding, scorer, root, error_df, saved["mean_deviance"], saved.get("shrunken", False))

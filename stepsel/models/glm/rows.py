@@ -24,6 +24,7 @@ class Chunk(NamedTuple):
     y: Floats
     weights: Floats | None
     offsets: Floats | None
+    parts: Ints | None = None
 
     def eta(self, coefficients: Floats) -> Floats:
         """For one vector of coefficients, or for each in a stack."""
@@ -36,8 +37,10 @@ class Chunk(NamedTuple):
         result: Floats = values if self.weights is None else values * self.weights
         return result
 
-    def cut(self, load: int) -> list["Chunk"]:
-        """`load` is the cells that the work needs for each row."""
+    def cut(self, load: int | None) -> list["Chunk"]:
+        """`load` is the cells that the work needs for each row; None if it needs all the rows at once."""
+        if load is None:
+            return [self]
         count = len(self.y)
         size = -(-count // -(-count // max(512, _CHUNK_CELLS // max(load, 1))))
         if size == count:
@@ -54,19 +57,20 @@ class Rows:
     terms: TermList
     columns: Ints  # in rising order
     held: Chunk | None
+    parts: Ints | None = None  # of each row, if the work needs to know
 
     @classmethod
-    def of(cls, sample: Sample, terms: TermList) -> "Rows":
+    def of(cls, sample: Sample, terms: TermList, parts: Ints | None = None, most_held: int = MOST_CELLS_HELD) -> "Rows":
         columns, held = np.arange(sample.coding.width + 1), None
-        if sample.n * len(columns) <= MOST_CELLS_HELD:
-            held = _chunk_of(sample.whole(), slice(-1))
-        return cls(sample, terms, columns, held)
+        if sample.n * len(columns) <= most_held:
+            held = _chunk_of(sample.whole(), slice(-1), parts)
+        return cls(sample, terms, columns, held, parts)
 
     def only(self, columns: Ints) -> "Rows":
         if len(columns) == len(self.columns):
             return self
         held = self.held and self.held._replace(x=self.held.x[self.columns.searchsorted(columns)])
-        return Rows(self.sample, self.terms, columns, held)
+        return Rows(self.sample, self.terms, columns, held, self.parts)
 
     def around(self, columns: Ints) -> "Rows":
         """These columns, or all if that saves a copy of most."""
@@ -78,7 +82,7 @@ class Rows:
         result[..., self.columns.searchsorted(columns)] = values
         return result
 
-    def map(self, work: Callable[[Chunk], Value], load: int = 1) -> Iterator[Value]:
+    def map(self, work: Callable[[Chunk], Value], load: int | None = 1) -> Iterator[Value]:
         """`work` of each chunk, in order. A trial step may overflow, so floating-point warnings are off."""
 
         def quietly(chunk: Chunk) -> Value:
@@ -91,10 +95,12 @@ class Rows:
         owners = self.terms.owners_of((self.columns[self.columns > 0] - 1).tolist())
         coded = np.array([-1, *self.terms.columns_of(owners)]) + 1
         wanted = slice(-1) if len(coded) == len(self.columns) else coded.searchsorted(self.columns)
-        by_batch = self.sample.only(owners).map(lambda batch: list(map(quietly, _chunk_of(batch, wanted).cut(load))))
+        by_batch = self.sample.only(owners).map(
+            lambda batch: list(map(quietly, _chunk_of(batch, wanted, self.parts).cut(load)))
+        )
         return (value for values in by_batch for value in values)
 
-    def sums(self, work: Callable[[Chunk], Sequence[Any]], load: int = 1) -> Sequence[Any]:
+    def sums(self, work: Callable[[Chunk], Sequence[Any]], load: int | None = 1) -> Sequence[Any]:
         return reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], self.map(work, load))
 
     def joined(self, work: Callable[[Chunk], Sequence[Floats]]) -> list[Floats]:
@@ -102,5 +108,6 @@ class Rows:
         return list(map(np.concatenate, zip(*self.map(work), strict=True)))
 
 
-def _chunk_of(batch: Batch, columns: Ints | slice) -> Chunk:
-    return Chunk(batch.matrix[columns], batch.matrix[-1], batch.weights, batch.offsets)
+def _chunk_of(batch: Batch, columns: Ints | slice, parts: Ints | None) -> Chunk:
+    own = None if parts is None else parts[batch.place]
+    return Chunk(batch.matrix[columns], batch.matrix[-1], batch.weights, batch.offsets, own)

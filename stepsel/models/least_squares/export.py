@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults, RegressionResultsWrapper
 
-from stepsel.arrays import Floats
+from stepsel.arrays import Floats, Mask
 from stepsel.design.sample import Batch, Sample
+from stepsel.errors import UsageError
 from stepsel.models.fitted import ErrorKind
 from stepsel.models.least_squares.solution import Solution
 from stepsel.records.model import INTERCEPT
@@ -16,7 +17,7 @@ from stepsel.records.model import INTERCEPT
 def as_statsmodels(solution: Solution, sample: Sample, errors: ErrorKind) -> Any:
     """The fit as a statsmodels results object, on the columns as the data has them."""
     batch, coding = sample.whole(), sample.coding
-    y, x = own_frames(solution, sample, batch)
+    y, x = own_frames(solution.estimable, sample, batch)
     constant = solution.triangle.intercept
     model = OLS(y, x, hasconst=constant) if batch.weights is None else WLS(y, x, batch.weights, hasconst=constant)
     root = (solution.to_data_units(coding) @ solution.root)[solution.estimable]
@@ -27,11 +28,16 @@ def as_statsmodels(solution: Solution, sample: Sample, errors: ErrorKind) -> Any
     return _solved(model, solution.estimates(coding)[solution.estimable], root, pseudo_inverse, **covariance)
 
 
-def own_frames(solution: Solution, sample: Sample, batch: Batch) -> "tuple[pd.Series[float], pd.DataFrame]":
+def refuse_empty(estimable: Mask) -> None:
+    if not estimable.any():
+        raise UsageError("statsmodels has no model without any coefficient.")
+
+
+def own_frames(estimable: Mask, sample: Sample, batch: Batch) -> "tuple[pd.Series[float], pd.DataFrame]":
     """The target and the estimable columns, as the data has them."""
     coding, index = sample.coding, pd.Index(batch.lines, name=sample.table.unit)
-    names = np.array([INTERCEPT, *coding.column_names()])[solution.estimable]
-    x = pd.DataFrame((batch.matrix[:-1].T @ coding.uncentring())[:, solution.estimable], index, names)
+    names = np.array([INTERCEPT, *coding.column_names()])[estimable]
+    x = pd.DataFrame((batch.matrix[:-1].T @ coding.uncentring())[:, estimable], index, names)
     return pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name), x
 
 

@@ -22,12 +22,26 @@ from stepsel.models.least_squares.residuals import FULL_LEVERAGE, press_among, r
 from stepsel.models.least_squares.robust import cluster_root, wald_p_values
 from stepsel.models.least_squares.solution import Solution
 from stepsel.models.least_squares.term_tableau import TermTableau
-from stepsel.models.notes import NO_HC3, coefficient_notes
+from stepsel.models.notes import NO_HC3, coefficient_notes, on_transformed_target
 from stepsel.phrases import listed
 from stepsel.records.model import Coefficient, Diagnostics, SequentialTest, TermSize
 from stepsel.records.notes import Note, note, warning
 
 LEAST_UNEXPLAINED = 1e-4  # of the target, by one term that is not made from it
+
+
+def with_smearing(scorer: LinearScorer, sample: Sample) -> LinearScorer:
+    """So that it gives the mean of a transformed target. `sample` has the rows that it was fitted on."""
+    target = sample.coding.target
+    if not target.transform:
+        return scorer
+
+    def of_batch(batch: Batch) -> Floats:
+        residuals, weights = batch.matrix[-1] - scorer.predict(batch.matrix[:-1]), batch.weights_or_ones()
+        return np.array([weights @ smearing_terms(target.transform, residuals), weights.sum()])
+
+    total, weight = sum(sample.map(of_batch), np.zeros(2))
+    return scorer._replace(transformed=target, smearing=float(total / weight))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,17 +53,7 @@ class LeastSquaresModel:
 
     @cached_property
     def scorer(self) -> LinearScorer:
-        scorer, target = self.solution.scorer, self.sample.coding.target
-        if not target.transform:
-            return scorer
-
-        def of_batch(batch: Batch) -> float:
-            residuals = batch.matrix[-1] - scorer.predict(batch.matrix[:-1])
-            return float(batch.weights_or_ones() @ smearing_terms(target.transform, residuals))
-
-        return scorer._replace(
-            transformed=target, smearing=sum(self.sample.map(of_batch)) / self.solution.triangle.weight
-        )
+        return with_smearing(self.solution.scorer, self.sample)
 
     @property
     def root(self) -> Floats:
@@ -159,12 +163,7 @@ class LeastSquaresModel:
                 f"{shlex.quote(term)}.",
             )
         yield from coefficient_notes(rows, sizes, self.sample)
-        if (outcome := self.sample.coding.target).transform:
-            yield note(
-                "transformed_target",
-                f"The fit is of {outcome.name}. In the units of {outcome.column}, predict's prediction is a median; "
-                "its mean_prediction is the one to add up or average.",
-            )
+        yield from on_transformed_target(self.sample.coding.target)
         if not has_press:
             fits = self.rows()
             lines = fits.lines[fits.leverages >= min(FULL_LEVERAGE, fits.leverages.max())]

@@ -10,6 +10,7 @@ from stepsel.arrays import Floats, Mask
 from stepsel.design.bases import Variable
 from stepsel.design.coding import Coding
 from stepsel.design.transforms import TRANSFORMS, smeared
+from stepsel.errors import DataError, UsageError
 from stepsel.records.model import SavedPredictor
 from stepsel.records.trust import Measures
 from stepsel.stats.distributions import t_multiplier
@@ -68,21 +69,21 @@ class LinearPredictor(NamedTuple):
     error_df: int
     mean_weight: float | None
     widening: float = 1.0  # of the intervals for new rows
-
-    @property
-    def estimates(self) -> Floats:
-        return self.scorer.estimates
+    is_shrunken: bool = False  # so that only the error on new rows is known, and not that of the mean
 
     @property
     def smearing(self) -> float | None:
         return None if self.scorer.transformed is None else self.scorer.smearing
 
     def require(self, interval: str) -> None:
-        pass
+        if interval == "confidence" and self.is_shrunken:
+            raise UsageError("Shrunken estimates have no standard errors. Pass --interval prediction for new rows.")
+        if not self.is_shrunken:
+            require_errors(self.covariance_root)
 
     def interval(self, rows: Floats, offsets: Floats | None, confidence: float, weights: Floats | None) -> list[Floats]:
-        assert self.covariance_root is not None
-        variance = ((self.covariance_root.T @ rows) ** 2).sum(axis=0)
+        root = self.covariance_root
+        variance = np.zeros(rows.shape[1]) if root is None else ((root.T @ rows) ** 2).sum(axis=0)
         if weights is not None:
             variance = (variance + self.mse / weights) * self.widening**2
         margin = t_multiplier(confidence, self.error_df) * np.sqrt(variance)
@@ -92,7 +93,7 @@ class LinearPredictor(NamedTuple):
         return self.mse / (self.mean_weight or mean_weight)
 
     def widened(self, mean_loss: float, parameters: int, rows: int) -> "LinearPredictor":
-        expected = self.fitted_loss() * (1 + parameters / rows)
+        expected = self.fitted_loss() * (1 if self.is_shrunken else 1 + parameters / rows)
         return self._replace(widening=math.sqrt(mean_loss / expected)) if 0 < expected < mean_loss < math.inf else self
 
     def saved(self) -> SavedPredictor:
@@ -100,6 +101,7 @@ class LinearPredictor(NamedTuple):
             "mean_weight": self.mean_weight or 1.0,
             "widening": self.widening,
             "smearing": self.smearing,
+            "shrunken": self.is_shrunken,
         }
 
     @classmethod
@@ -112,7 +114,21 @@ class LinearPredictor(NamedTuple):
             raise ValueError("its mean weight or widening is impossible")
         if coding.target.transform and (smearing := saved.get("smearing")) is not None:
             scorer = scorer._replace(transformed=coding.target, smearing=smearing)
-        return cls(coding, scorer, root, mse, error_df, saved.get("mean_weight"), saved.get("widening", 1.0))
+        return cls(
+            coding,
+            scorer,
+            root,
+            mse,
+            error_df,
+            saved.get("mean_weight"),
+            saved.get("widening", 1.0),
+            saved.get("shrunken", False),
+        )
+
+
+def require_errors(covariance_root: Floats | None) -> None:
+    if covariance_root is None:
+        raise DataError("This model has no standard errors, so it gives no intervals. Fit it without --robust.")
 
 
 def saved_predictor(

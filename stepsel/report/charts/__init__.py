@@ -11,7 +11,7 @@ from matplotlib.font_manager import fontManager
 
 from stepsel.borrowing import ONE_AT_A_TIME, ignoring_warnings
 from stepsel.records.report import Report
-from stepsel.report.charts import checks, columns, effects, searches
+from stepsel.report.charts import checks, columns, effects, lasso, searches
 from stepsel.report.charts.canvas import GREY, INK, Chart
 from stepsel.report.evidence import Evidence
 
@@ -39,6 +39,8 @@ _OF_REPORTS: dict[str, Callable[[Report], Chart | None]] = {
     "steps": searches.steps,
     "subset_grid": searches.subset_grid,
     "subset_criteria": searches.subset_criteria,
+    "lasso_path": lasso.path,
+    "lasso_errors": lasso.errors,
     "inclusion": searches.inclusion,
     "comparison": searches.comparison,
     "coefficients": effects.coefficients,

@@ -22,6 +22,7 @@ from stepsel.report.charts.canvas import (
 from stepsel.report.document import visible
 from stepsel.report.evidence import Evidence
 from stepsel.report.families import family_of
+from stepsel.report.sections.lasso import tested_coefficients
 from stepsel.stats.ranking import quantile_groups, risk_groups, roc_curve
 
 _MOST_PANELS = 12
@@ -79,9 +80,9 @@ def residuals(report: Report, evidence: Evidence) -> Chart | None:
 
 
 def leverage(report: Report, evidence: Evidence) -> Chart | None:
-    if evidence.model is None or not _has_errors(report) or not report["model"]["terms"]:
+    if evidence.unpenalised is None or not _has_errors(report) or not report["model"]["terms"]:
         return None
-    rows = evidence.model.rows()
+    rows = evidence.unpenalised.rows()
     ranked = np.argsort(-np.nan_to_num(rows.cooks_d), kind="stable")
     shown = np.union1d(ranked[: MOST_POINTS // 3], ranked[:: -(-len(ranked) // MOST_POINTS)])
     figure, axes = new_figure(3.4, width=6)
@@ -99,26 +100,24 @@ def leverage(report: Report, evidence: Evidence) -> Chart | None:
 
 
 def residuals_by_predictor(report: Report, evidence: Evidence) -> Chart | None:
-    if evidence.model is None or not _has_errors(report):
+    if evidence.unpenalised is None or not _has_errors(report):
         return None
     caption = "A bend calls for a spline or a logarithm, and a funnel for robust errors. The line follows the mean."
-    return _clouds(report, plotting.by_predictor(evidence.model), caption, "Residuals by predictor")
+    return _clouds(report, plotting.by_predictor(evidence.unpenalised), caption, "Residuals by predictor")
 
 
 def added_variables(report: Report, evidence: Evidence) -> Chart | None:
-    if evidence.model is None or evidence.predictor is None or not _has_errors(report):
+    if evidence.unpenalised is None or not _has_errors(report):
         return None
     caption = (
         "Each term of one column against the target, both without what the other terms explain. The slope is its "
         "coefficient, so a lone point at either end may be deciding it."
     )
-    return _clouds(
-        report, plotting.added_variables(evidence.model, evidence.predictor), caption, "Added-variable plots"
-    )
+    return _clouds(report, plotting.added_variables(evidence.unpenalised), caption, "Added-variable plots")
 
 
 def _clouds(report: Report, clouds: Iterable[plotting.Cloud], caption: str, heading: str) -> Chart | None:
-    sizes = {row["term"]: abs(row.get("z") or row["t"] or 0) for row in report["model"]["coefficients"]}
+    sizes = {row["term"]: abs(row.get("z") or row["t"] or 0) for row in tested_coefficients(report)}
     every = list(clouds)
     strongest = {cloud.name for cloud in sorted(every, key=lambda cloud: -sizes.get(cloud.name, 0))[:_MOST_PANELS]}
     if not (shown := [cloud for cloud in every if cloud.name in strongest]):

@@ -100,7 +100,8 @@ def curves(report: Report, evidence: Evidence) -> Chart | None:
         if ratio:
             axes.set_yscale("log")
             _label_ratios(axes.yaxis)
-    caption = f"Each fitted curve against its column's median, with its {confidence * 100:.6g}% band. Ticks are rows."
+    band = "" if evidence.predictor.covariance_root is None else f", with its {confidence * 100:.6g}% band"
+    caption = f"Each fitted curve against its column's median{band}. Ticks are rows."
     if any(curve.has_products for curve in found):
         caption += " Columns that it is multiplied by are held at a typical value, or their base level."
     return Chart(figure, caption)

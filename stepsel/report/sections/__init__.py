@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stepsel.records.report import Report
 from stepsel.report.document import Element, Heading, Text
-from stepsel.report.sections import belief, explore, frame, model, search, trust
+from stepsel.report.sections import belief, explore, frame, lasso, model, search, trust
 
 
 def document(report: Report, is_paper: bool = False) -> Iterator[Element]:
@@ -37,8 +37,10 @@ def _one_model(report: Report) -> Iterator[Element]:
             yield from search.steps(report)
         if "subsets" in report:
             yield from search.subsets(report)
+        if "lasso" in report:
+            yield from lasso.path(report)
         yield from model.equation(report, "Final model" if frame.has_search(report) else "Model")
-        yield from model.tables(report)
+        yield from lasso.coefficients(report) if "lasso" in report else model.tables(report)
     is_by_default = (
         "conclusion" in report and report["settings"]["cv"] is None and "folds" in report.get("validation", {})
     )

@@ -8,7 +8,7 @@ from stepsel.report.document import Element, Grid, GridColumn, Heading, Text, co
 from stepsel.report.glossary import significant
 
 _MOST_TERMS = 10
-_FOLDS = {
+FOLDS = {
     "random": "{} folds",
     "copies": "{} folds",
     "clusters": "{} folds of whole clusters",
@@ -20,7 +20,7 @@ _FOLDS = {
 def belief(report: Report) -> Iterator[Element]:
     is_warned = any(item["message"] == report["conclusion"] for item in report["notes"])
     tests = [test for test in report["model"]["term_tests"] if test["p_adjusted"] is not None]
-    if is_warned and not tests:
+    if is_warned and not tests and not report.get("validation", {}).get("tuning"):
         return
     yield Heading("What to believe")
     if not is_warned:
@@ -47,6 +47,12 @@ def belief(report: Report) -> Iterator[Element]:
             "muted",
         )
         yield from in_own_units(report)
+    if report.get("validation", {}).get("tuning"):
+        yield Text(
+            "That error is the tuning curve's. The same folds chose the penalty, so it is a little hopeful: --cv 10 "
+            "chooses it again in each fold.",
+            "muted",
+        )
 
 
 def in_own_units(report: Report) -> Iterator[Element]:
@@ -75,4 +81,4 @@ def source_of_new_rows(report: Report) -> str:
     record = report["validation"]
     if record["kind"] != "cv":
         return f"{record['n']:,} {'held out' if record['kind'] == 'holdout' else 'from another file'}"
-    return _FOLDS[record["scheme"]].format(f"{record['folds']:,}")
+    return FOLDS[record["scheme"]].format(f"{record['folds']:,}")

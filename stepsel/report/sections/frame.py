@@ -18,12 +18,15 @@ _FORMATS = {"parquet": "Parquet", "feather": "Feather", "stata": "Stata", "sas":
 
 def has_search(report: Report) -> bool:
     """Whether terms or models were chosen among others."""
-    return any(key in report for key in ("steps", "subsets", "models", "check"))
+    return any(key in report for key in ("steps", "subsets", "lasso", "models", "check"))
 
 
 def title(report: Report) -> str:
     target = report["model"]["target"] if "model" in report else report.get("target")
-    return COMMANDS[report["command"]].title + (f" for {target}" if target else "")
+    name, ratio = COMMANDS[report["command"]].title, report["settings"].get("l1_ratio", 1)
+    if report["command"] == "lasso" and ratio < 1:
+        name = "Elastic net" if ratio else "Ridge regression"
+    return name + (f" for {target}" if target else "")
 
 
 def opening(report: Report) -> Iterator[Element]:

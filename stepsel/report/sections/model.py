@@ -49,8 +49,8 @@ def _curve_children(report: Report) -> dict[str, list[str]]:
     plain = {parts[0]["variable"]: row["term"] for row, parts in pairs if len(parts) == 1 and "knots" not in parts[0]}
     found: dict[str, list[str]] = {}
     for row, parts in pairs:
-        if "knots" in parts[0] or parts[1:] == parts[:1]:
-            found.setdefault(plain[parts[0]["variable"]], []).append(row["term"])
+        if "knots" in parts[0] or parts[1:] == parts[:1]:  # in a lasso, the first of these may stand for its parent
+            found.setdefault(plain.setdefault(parts[0]["variable"], row["term"]), []).append(row["term"])
     return found
 
 
@@ -80,6 +80,7 @@ def equation(report: Report, heading: str) -> Iterator[Element]:
     if model["forced"]:
         yield Text(f"Forced in: {listed(model['forced'], 30)}.", "muted")
     keys = [*vocabulary(report).fit, *(["ebic"] if report["settings"].get("criterion") == "ebic" else [])]
+    keys = [key for key in keys if "lasso" not in report or key not in ("press", "pred_r2")]
     yield Grid([column(key, [model["fit"]]) for key in keys], repeated=0)
     if (shape := model.get("shape")) is not None:
         yield Text(f"The variance is mean + mean² / {significant(shape, 4)}.", "muted")
@@ -97,14 +98,17 @@ def _left_side(report: Report) -> str:
     return f"log mean({model['target']}{'' if exposure is None else ' / ' + exposure})"
 
 
+def how_estimated(report: Report, estimator: str | None) -> str:
+    """Clauses for what is unusual in the estimates or their errors."""
+    settings, text = report["settings"], ", by Firth's method" if estimator == "firth" else ""
+    if settings["cluster"]:
+        return f"{text}, with standard errors clustered by {settings['cluster']}"
+    return f"{text}, with HC3 standard errors" if settings["robust"] else text
+
+
 def _coefficients(report: Report) -> Iterator[Element]:
     model, settings, ratio = report["model"], report["settings"], vocabulary(report).ratio
-    heading = "Coefficients, by Firth's method" if model.get("estimator") == "firth" else "Coefficients"
-    if settings["cluster"]:
-        heading += f", with standard errors clustered by {settings['cluster']}"
-    elif settings["robust"]:
-        heading += ", with HC3 standard errors"
-    yield Heading(heading)
+    yield Heading("Coefficients" + how_estimated(report, model.get("estimator")))
     shown, rest = first_rows(in_reading_order(report), "coefficients")
     level = f"{settings['confidence'] * 100:.6g}%"
     # Of the intercept or a piece of a curve, a ratio or percentage is no effect of anything.
@@ -144,6 +148,15 @@ def _knots(report: Report) -> dict[str, list[float]]:
     }
 
 
+def on_codings(report: Report) -> Iterator[Element]:
+    """What the coefficients of levels and splines refer to."""
+    variables, has_bases = report["model"]["predictor"]["variables"], not report["settings"]["no_intercept"]
+    if bases := [f"{v['column']} = {v['levels'][0]}" for v in variables if v["levels"] and has_bases]:
+        yield Text(f"Levels are compared with {listed(bases, 60)}.", "muted")
+    for name, knots in _knots(report).items():
+        yield Text(f"The spline in {name} has knots at {listed([trimmed(knot, 4) for knot in knots], 20)}.", "muted")
+
+
 def tables(report: Report) -> Iterator[Element]:
     model, settings, test = report["model"], report["settings"], vocabulary(report).test
     is_linear = model["family"] == "gaussian"
@@ -156,13 +169,7 @@ def tables(report: Report) -> Iterator[Element]:
         yield grid(shown, f"term df {'ss' if is_linear else 'deviance'} {test} p_value")
         yield from rest
     yield from _coefficients(report)
-    variables = model["predictor"]["variables"]
-    if bases := [
-        f"{v['column']} = {v['levels'][0]}" for v in variables if v["levels"] and not settings["no_intercept"]
-    ]:
-        yield Text(f"Levels are compared with {listed(bases, 60)}.", "muted")
-    for name, knots in _knots(report).items():
-        yield Text(f"The spline in {name} has knots at {listed([trimmed(knot, 4) for knot in knots], 20)}.", "muted")
+    yield from on_codings(report)
     yield Figure("coefficients" if is_linear else "ratios")
     yield Figure("curves")
     if whole := [row for row in model["term_tests"] if row["df"] > 1]:

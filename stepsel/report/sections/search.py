@@ -197,9 +197,9 @@ def _estimates(report: Report, models: Sequence[Mapping[str, Any]]) -> Iterator[
 
 
 def comparison(report: Report) -> Iterator[Element]:
-    groups: dict[tuple[str, ...], list[Any]] = {}
+    groups: dict[tuple[Any, ...], list[Any]] = {}
     for model in report["models"]:
-        groups.setdefault(tuple(model["terms"]), []).append(model)
+        groups.setdefault((*model["terms"], model.get("penalty")), []).append(model)
     models = [same[0] for same in groups.values()]
     terms = terms_used(report, models)
     yield Heading("Terms")
@@ -222,7 +222,8 @@ def comparison(report: Report) -> Iterator[Element]:
             cells.append(Cell(f"▲ {text}", "good") if model["name"] in report["winners"].get(key, []) else Cell(text))
         columns.append(GridColumn(model["name"], False, cells))
     yield Grid(columns)
-    yield Text("▲ marks the winner.", "muted")
+    shrunken = " The lasso's fit is that of its shrunken estimates." if models[-1].get("penalty") else ""
+    yield Text(f"▲ marks the winner.{shrunken}", "muted")
     yield Figure("comparison")
     if "validation" in report:
         rows = count_of(report["validation"]["n"], "row")

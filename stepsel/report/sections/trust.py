@@ -22,7 +22,7 @@ from stepsel.report.document import (
     tone_if,
 )
 from stepsel.report.glossary import FIELDS, names, significant
-from stepsel.report.sections import model, search
+from stepsel.report.sections import lasso, model, search
 from stepsel.report.sections.belief import in_own_units, source_of_new_rows
 from stepsel.report.sections.frame import has_search
 
@@ -45,7 +45,7 @@ def validation(report: Report) -> Iterator[Element]:
     yield _errors(report)
     yield from in_own_units(report)
     if section.get("coefficients"):
-        yield Heading("Coefficients refitted on the new rows")
+        yield Heading(f"{'Unpenalised coefficients' if 'lasso' in report else 'Coefficients'} refitted on the new rows")
         shown, rest = first_rows(section["coefficients"], "refit")
         yield grid(shown, "name estimate std_error new_estimate new_std_error")
         yield from rest
@@ -53,7 +53,7 @@ def validation(report: Report) -> Iterator[Element]:
 
 def diagnostics(report: Report) -> Iterator[Element]:
     section = report["diagnostics"]
-    yield Heading("Diagnostics")
+    yield Heading("Diagnostics of the refit" if "lasso" in report else "Diagnostics")
     yield grid(section["tests"], "test statistic p_value meaning")
     if (condition := section["condition_number"]) is not None:
         meaning = "no sign of trouble, which starts near 30"
@@ -98,6 +98,9 @@ def stability(report: Report) -> Iterator[Element]:
     section, settings = report["stability"], report["settings"]
     if settings["method"] == "allsubsets":
         yield Text(f"Method: the best subset by {FIELDS[settings['criterion']].label}.", "muted")
+    elif settings["method"] == "lasso":
+        again = " Each resample chooses its own." if isinstance(settings["penalty"], str) else ""
+        yield Text(f"Method: lasso. {lasso.rule(report)}{again}", "muted")
     else:
         yield Text(f"Method: {settings['method']}. {search.rule(report)}", "muted")
 
