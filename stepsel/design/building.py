@@ -95,8 +95,9 @@ def _numbers(table: Table, rows: KeptRows, factors: list[Factor], intercept: boo
             refuse_undefined(table, table.columns[factor.column], factor.transform, rows.kept)
             head[i] = transformed(factor.transform, head[i])
     # A value from the data, unlike a mean, is subtracted exactly from its neighbours.
-    centres = np.sort(head, axis=1)[:, head.shape[1] // 2] if intercept else np.zeros(len(head))
-    spreads = np.abs(head - centres[:, None]).mean(axis=1)
+    head.sort(axis=1)
+    centres = head[:, head.shape[1] // 2].copy() if intercept else np.zeros(len(head))
+    spreads = np.abs(np.subtract(head, centres[:, None], out=head), out=head).mean(axis=1)
     columns = (table.columns[factor.column] for factor in factors)
     return [
         _Centred(Variable(column.name, factor.transform, centre, unit=column.unit), 1.0 if column.is_text else spread)

@@ -96,7 +96,7 @@ class Encoder:
                 variables = [basis.variables[0] for basis in bases]
                 at = np.array([needed_column(self.table, variable.column).index for variable in variables])
                 sources = slice(at[0], at[-1] + 1) if (np.diff(at) == 1).all() else at
-                runs.append((slice(start, start + len(at)), sources, np.array([[v.centre] for v in variables])))
+                runs.append((slice(start, start + len(at)), sources, np.array([v.centre for v in variables])[:, None]))
                 start += len(at)
             for basis in () if is_plain else bases:
                 others.append((start, basis))

@@ -92,7 +92,7 @@ def first_rows(table: Table, kept: list[Mask]) -> Floats:
         parts.append(block.values.take(np.flatnonzero(mask)[:wanted], axis=1))
         if not (wanted := wanted - parts[-1].shape[1]):
             break
-    values = np.concatenate(parts, axis=1)
+    values = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
     values[~np.isfinite(values)] = 0
     return values
 

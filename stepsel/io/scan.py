@@ -75,7 +75,7 @@ class Scan:
     def _add(self, block: RawBlock) -> None:
         if not len(block.lines):
             return
-        values = np.empty((len(self.columns), len(block.lines)))
+        values = self.table.store.blank(len(self.columns), len(block.lines))
         for column, raw, row in zip(self.columns, block.columns, values, strict=True):
             if not isinstance(raw, Coded):
                 row[:] = raw

@@ -12,6 +12,7 @@ from stepsel.arrays import Floats
 from stepsel.errors import DataError
 
 MEMORY_BUDGET = 480 << 20  # bytes of typed rows held in memory; the rest go to a temporary file
+_MOST_CELLS_SHARED = 1 << 23
 
 
 class Store:
@@ -19,6 +20,8 @@ class Store:
 
     def __init__(self, budget: int | None = None) -> None:
         self._room = MEMORY_BUDGET if budget is None else budget
+        self._spare: Floats = np.empty(0)
+        self._cells_made = 0
         self._items: list[Floats | tuple[int, tuple[int, ...]]] = []
 
     @cached_property
@@ -26,6 +29,15 @@ class Store:
         file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the store
         weakref.finalize(self, file.close)
         return file
+
+    def blank(self, height: int, width: int) -> Floats:
+        """A matrix to fill and append. Many share one array, whose huge pages are five times as quick to fill."""
+        cells = height * width
+        if len(self._spare) < cells:
+            self._spare = np.empty(max(cells, min(self._cells_made, _MOST_CELLS_SHARED, self._room // 8)))
+        matrix, self._spare = self._spare[:cells], self._spare[cells:]
+        self._cells_made += cells
+        return matrix.reshape(height, width)
 
     def append(self, matrix: Floats) -> None:
         self._room -= matrix.nbytes

@@ -40,6 +40,10 @@ class Surface(Protocol):
 class Descent:
     """The problems on their way from one minimum to the next. A curvature is kept for as long as it serves."""
 
+    _scaling: Scaling  # of the working columns, as are the next two
+    _curvature: Curvature
+    _drift: Floats
+
     def __init__(
         self, surface: Surface, points: Floats, losses: Floats, slopes: Floats, deviance: float, is_exact: bool = False
     ) -> None:
@@ -63,17 +67,23 @@ class Descent:
             at, curvature, groups = (self._problems, self.columns), self._curvature, self._scaling.groups
             penalty = Penalty.of(groups, self._scaling.factors, size, l1_ratio)
             start = old, old_slopes = self.points[at], self.slopes[at]
+            drift = self._drift * (stride**2 if not number else 0)
             if not number:
-                start = ahead(curvature, groups, old, old_slopes, (old - self._earlier[at]) * stride)
+                start = ahead(curvature, groups, old, old_slopes + drift, (old - self._earlier[at]) * stride)
                 self._earlier[at] = old
             new, new_slopes = minimise(curvature, penalty, *start, tolerance)
+            new_slopes = new_slopes - drift
             gains, before = np.vecdot(new - old, old_slopes - new_slopes), self.losses + penalty.value(old)
             self.points[at], self.slopes[at] = new, new_slopes
             self.losses -= np.vecdot(new - old, old_slopes + new_slopes) / 2
             is_open = gains > allowed * self.deviance
+            if not number:
+                self._drift = np.zeros_like(new)
             if not is_open.any() or last_gain / 4 <= gains.max() < 1e-18 * self.deviance:  # only rounding is left
                 return
             has_overshot = self._confirm(is_open.nonzero()[0], penalty, old, before)
+            if not (number or has_overshot):
+                self._drift = self.slopes[at] - new_slopes
             is_stale, last_gain = has_overshot or gains.max() > last_gain / 300, gains.max()
             if not (is_quadratic or is_stale or curvature.is_rows):
                 curvature.learn(self.points[at] - old, old_slopes - self.slopes[at], is_open)
@@ -82,13 +92,17 @@ class Descent:
     def _confirm(self, problems: Ints, penalty: Penalty, old: Floats, before: Floats) -> bool:
         """Take the true losses and slopes, shortening each step until it helps. Says whether any had to be."""
         for attempt in range(40):
-            needed = None if self._is_exact else self.columns[problems]
+            at = problems[:, None], self.columns[problems]
+            known = self.slopes[at] if self._surface.is_quadratic and not (attempt or self._is_exact) else None
+            needed = None if self._is_exact else at[1] if known is None else at[1][:, :0]
             if len(problems) == len(old):
                 self.losses, self.slopes = self._surface.slopes_at(self.points, slice(None), needed)
             else:
                 self.losses[problems], self.slopes[problems] = self._surface.slopes_at(
                     self.points[problems], problems, needed
                 )
+            if known is not None:
+                self.slopes[at] = known
             after = self.losses + penalty.value(self.points[self._problems, self.columns])
             problems = problems[~(after <= before + 1e-8 * self.deviance + 1e-13 * np.abs(before))[problems]]
             if not len(problems):
@@ -119,11 +133,10 @@ class Descent:
             is_lone = (scaling.groups.widths == 1).repeat(scaling.groups.widths) & ~is_free
             shared = np.flatnonzero(is_free | (~is_lone & (reaches.max(axis=0) > 0.8 * lasso)))
             reaches[:, ~is_lone] = -1
-            count = min(
-                int((reaches > 0.95 * lasso).sum(axis=1).max()) + _SPARE * (lasso < ENDLESS), int(is_lone.sum())
-            )
+            count = min(int((reaches > lasso).sum(axis=1).max()) + _SPARE * (lasso < ENDLESS), int(is_lone.sum()))
             lone = np.sort(reaches.argpartition(width - count - 1, axis=1)[:, width - count :], axis=1)
             self._scaling = scaling.only(shared).with_lone(scaling, lone)
             self.columns = np.hstack([np.broadcast_to(shared, (len(lone), len(shared))), lone])
         at = self._problems, self.columns
+        self._drift = np.zeros(self.columns.shape)
         self._curvature, self.slopes[at] = self._surface.quadratic_at(self.points[at], self.columns, self._scaling)

@@ -37,10 +37,8 @@ class Chunk(NamedTuple):
         result: Floats = values if self.weights is None else values * self.weights
         return result
 
-    def cut(self, load: int | None) -> list["Chunk"]:
-        """`load` is the cells that the work needs for each row; None if it needs all the rows at once."""
-        if load is None:
-            return [self]
+    def cut(self, load: int) -> list["Chunk"]:
+        """`load` is the cells that the work needs for each row."""
         count = len(self.y)
         size = -(-count // -(-count // max(512, _CHUNK_CELLS // max(load, 1))))
         if size == count:
@@ -82,7 +80,7 @@ class Rows:
         result[..., self.columns.searchsorted(columns)] = values
         return result
 
-    def map(self, work: Callable[[Chunk], Value], load: int | None = 1) -> Iterator[Value]:
+    def map(self, work: Callable[[Chunk], Value], load: int = 1) -> Iterator[Value]:
         """`work` of each chunk, in order. A trial step may overflow, so floating-point warnings are off."""
 
         def quietly(chunk: Chunk) -> Value:
@@ -100,7 +98,7 @@ class Rows:
         )
         return (value for values in by_batch for value in values)
 
-    def sums(self, work: Callable[[Chunk], Sequence[Any]], load: int | None = 1) -> Sequence[Any]:
+    def sums(self, work: Callable[[Chunk], Sequence[Any]], load: int = 1) -> Sequence[Any]:
         return reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], self.map(work, load))
 
     def joined(self, work: Callable[[Chunk], Sequence[Floats]]) -> list[Floats]:

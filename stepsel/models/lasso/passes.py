@@ -20,7 +20,7 @@ from stepsel.models.glm.distributions import Distribution, distribution_of
 from stepsel.models.glm.rows import Chunk, Rows
 from stepsel.models.lasso.walking import Ending, Layout, Trail, strides, units_for
 
-_IN_FOLD, _ON_PATH, _EXACT = 1e-7, 1e-11, 1e-26  # what a last step may gain, as a share of the deviance
+_IN_FOLD, _ON_PATH, _EXACT = 1e-7, 1e-10, 1e-26  # what a last step may gain, as a share of the deviance
 _LEAST_COLUMNS_SKETCHED = 2_000
 
 
@@ -51,7 +51,7 @@ class Passes:
         origin = np.append(0, sums.sum(axis=0)[1:] / sums[:, 0].sum() * layout.intercept)
         units = units_for(np.maximum(highs.max(axis=0) - origin, origin - lows.min(axis=0)))
         is_wide = len(units) > max(_LEAST_COLUMNS_SKETCHED, sample.n)
-        sketch = Sketch.of(rows.held.x, origin, units) if is_wide and rows.held else None
+        sketch = Sketch.of(rows.held.x, origin, units, rows.held.y) if is_wide and rows.held else None
         return cls(layout, rows, sample.coding.family, tallies.sum(axis=0), origin, units, sketch)
 
     @cached_property
@@ -171,23 +171,34 @@ class PassWalker:
     def slopes_at(
         self, points: Floats, fits: Ints | slice = slice(None), needed: Ints | None = None
     ) -> tuple[Floats, Floats]:
-        scaling, shares, sketch = self.scaling.of_problems(fits), self.shares[fits], self.ground.sketch
+        scaling, shares, rows = self.scaling.of_problems(fits), self.shares[fits], self.ground.rows
         columns, estimates = _estimates(scaling, points)
 
-        def of_chunk(chunk: Chunk) -> list[Any]:
+        def residuals_of(chunk: Chunk) -> tuple[Floats, Floats]:
             weights, eta = _weights(shares, chunk), chunk.shifted(estimates @ chunk.x[columns])
             found = self.ground.distribution.expand(eta, chunk.y, weights, is_curved=False)
-            residuals = -weights * found.slopes
-            if needed is None or sketch is None:
-                return [found.loss, residuals @ chunk.x.T]
-            products = sketch.products(residuals)
-            for own, wanted, each in zip(products, needed, residuals, strict=True):
-                own[wanted] = chunk.x.take(wanted, axis=0) @ each
-            return [found.loss, products]
+            return found.loss / 2, -weights * found.slopes
 
-        losses, products = self.ground.rows.sums(of_chunk, 8 * len(self.shares) if sketch is None else None)
+        def of_chunk(chunk: Chunk) -> tuple[Floats, Floats]:
+            losses, residuals = residuals_of(chunk)
+            return losses, residuals @ chunk.x.T
+
         with np.errstate(all="ignore"):
-            return losses / 2, scaling.slopes(products)
+            if needed is None or self.ground.sketch is None or rows.held is None:
+                losses, products = rows.sums(of_chunk, 8 * len(self.shares))
+                return losses, scaling.slopes(products)
+            losses, residuals = residuals_of(rows.held)
+            slopes = self.ground.sketch.products(residuals) * self._sketch_scales[fits]
+            for fit, (wanted, own) in enumerate(zip(needed, residuals, strict=True) if needed.size else ()):
+                products = rows.held.x.take(wanted, axis=0) @ own - scaling.means[fit, wanted] * own.sum()
+                slopes[fit, wanted] = products * scaling.scales[fit, wanted]
+            return losses, scaling.rotated(slopes[..., None])[..., 0]
+
+    @cached_property
+    def _sketch_scales(self) -> Floats:
+        """Its columns are centred on all the rows, which is near enough, as a fit's residuals add up to nearly 0."""
+        assert self.ground.sketch is not None
+        return self.scaling.scales * self.ground.units * self.ground.sketch.size
 
     def quadratic_at(self, points: Floats, columns: Ints, scaling: Scaling) -> tuple[Curvature, Floats]:
         estimates, distribution = scaling.estimates(points[..., None])[..., 0], self.ground.distribution

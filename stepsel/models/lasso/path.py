@@ -140,8 +140,8 @@ def _ground(layout: Layout, design: Design, rows: Sample, parts: Ints) -> Ground
 def _batches(ground: Ground, folds: Folds) -> Iterator[tuple[Ints, Mask]]:
     """The folds that can be fitted, from -1 for all the rows; and the parts that each learns from."""
     size = max(1, min(_FITS_FOR_CORE if ground.is_heavy else _MOST_FITS, _MOST_CELLS // ground.cells_for_fit))
-    for first in range(-1, folds.number, size):
-        some = np.arange(first, min(first + size, folds.number))
+    for some in reversed(np.array_split(np.arange(folds.number - 1, -2, -1), -(-(folds.number + 1) // size))):
+        some = some[::-1]  # the fit of all the rows takes longest, so its batch is the smallest
         learns = np.array([folds.learnt_from(fold) for fold in some.tolist()])
         can_fit = ground.can_fit(learns)
         yield some[can_fit], learns[can_fit]
