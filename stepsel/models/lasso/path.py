@@ -41,6 +41,13 @@ class _Fits(NamedTuple):
     scaling: Scaling  # of the trail's columns
     trail: Trail
 
+    def up_to(self, length: int, layout: Layout) -> "_Fits":
+        """With no trace of how much further they went, which depends on the cores and would move the last digits."""
+        columns, points, explained = self.trail
+        used = _columns_in(layout, self.scaling, columns, np.abs(points[..., :length]).max(axis=(0, 2)))
+        trail = Trail(columns[used], np.ascontiguousarray(points[:, used, :length]), explained[:length])
+        return self._replace(scaling=self.scaling.only(used), trail=trail)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LassoPath:
@@ -126,6 +133,7 @@ def trace_path(problem: Problem, query: PathQuery, deadline: Deadline) -> LassoP
             fits.append(found)
             report(len(fits) / len(batches))
     length, grid = grid.ended(fits[0].trail.explained, np.count_nonzero(fits[0].trail.points[0, 1:], axis=0))
+    fits = [each.up_to(len(grid.values), layout) for each in fits]
     errors = _errors(ground, fits, grid.is_own.nonzero()[0][:length])
     return LassoPath(problem, layout, whole, grid, length, fits, folds.number, errors)
 

@@ -63,9 +63,6 @@ class Trail(NamedTuple):
     points: Floats  # (fits, columns, penalties), of the standardised columns
     explained: Floats  # by the first fit at each penalty: the share of the deviance that the free columns leave
 
-    def up_to(self, length: int) -> "Trail":
-        return Trail(self.columns, self.points[..., :length], self.explained[:length])
-
 
 class Walker(Protocol):
     """Several fits, each on its own parts of the rows, that go down the path together."""

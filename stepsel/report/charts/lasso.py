@@ -41,7 +41,9 @@ def path(report: Report) -> Chart:
     if named:
         labels = [visible(term) for term in named]
         figure.legend([lines[term] for term in named], labels, loc="outside right upper", frameon=False)
-    caption = "Each line is a term; for one of several columns, the size of its whole effect. Green marks the penalty."
+    caption = (
+        "Each line is a term; for one of several columns, the size of its whole effect. The upright marks the penalty."
+    )
     if len(named) < sum(entry["selected"] for entry in section["entries"]):
         caption += f" The first {len(named)} selected terms to enter are named."
     if len(entries) < len(section["entries"]):
@@ -66,7 +68,5 @@ def errors(report: Report) -> Chart:
     counts.set_xticks(penalties[some], [str(len(section["path"][at]["terms"])) for at in some])
     counts.minorticks_off()
     counts.set_xlabel("Terms")
-    caption = (
-        "The cross-validated error, give or take one standard error. Green marks the penalty, and dashes the least."
-    )
+    caption = "The cross-validated error, give or take one standard error. The solid line marks the penalty, and the dashed one the least error."
     return Chart(figure, caption)
