@@ -8,6 +8,7 @@ import statistics
 import sys
 from itertools import product
 
+from cluster import DASK, cluster, parts_of
 from timing import (
     HERE,
     INPUTS,
@@ -122,6 +123,20 @@ def streaming(data):
         ours = cli("stepwise", data(name), **Y)
         row(name, ours.seconds, round(ours.megabytes))
     data("tall10").unlink()  # it is 3.8 GB
+
+
+def partitions(data):
+    columns = ("Input", "Parts", "Where", "stepwise s", "Client MB", "Largest worker MB")
+    heading("Folders, here and on a cluster", *columns)
+    for name, times in (("tall", 1), ("tall", 4), ("logit_tall", 1)):
+        with parts_of(data(name), times) as folder:
+            label = (name if times == 1 else f"{name}, {times} times", len(os.listdir(folder)))
+            ours = cli("stepwise", folder, **Y)
+            row(*label, "no cluster", ours.seconds, round(ours.megabytes), "")
+            for workers in (1, 2) if DASK.exists() else ():
+                with cluster(workers) as (address, peak):
+                    ours = cli("stepwise", folder, **Y, scheduler=address)
+                    row(*label, f"{workers} of one thread", ours.seconds, round(ours.megabytes), peak())
 
 
 def subsets(data):
@@ -242,7 +257,19 @@ def run_peer(peer, path):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (stepping, default_folds, genes, lasso, streaming, subsets, families, logistic, trust, breadth)
+    for suite in (
+        stepping,
+        default_folds,
+        genes,
+        lasso,
+        streaming,
+        partitions,
+        subsets,
+        families,
+        logistic,
+        trust,
+        breadth,
+    )
 }
 
 if __name__ == "__main__":

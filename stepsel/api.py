@@ -1,6 +1,7 @@
 """One function for each command. `data` is a path or a data frame; the options are the command's, as keywords."""
 
 import inspect
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from os import PathLike
@@ -9,11 +10,14 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar, ca
 
 from stepsel import catalogue, parallel
 from stepsel.catalogue import Command, Keywords
+from stepsel.cluster.paths import for_cluster
 from stepsel.commands import gates
 from stepsel.commands.outcome import Outcome, assemble
 from stepsel.commands.saved import SavedModel, load_model
 from stepsel.options.commands import PredictOptions
+from stepsel.options.reading import RunOptions
 from stepsel.options.trust import ValidationOptions
+from stepsel.records.report import Report
 from stepsel.report.methods import methods
 from stepsel.result import Result, predictions
 
@@ -41,19 +45,29 @@ class OnReport(Protocol, Generic[Keywords, Returned]):
 def run(command: Command[...], data: Input, keywords: Mapping[str, Any], saved: "Saved | None" = None) -> Result:
     """Any command that makes a report."""
     options = command.parse(keywords)
-    requirements = gates.parse_requirements(options)
-    work = import_module(f"stepsel.commands.{command.module}").run
+    gates.parse_requirements(options)
+    sources = (data, saved, options.validate if isinstance(options, ValidationOptions) else None)
+    inputs = [abspath(each) for each in sources if isinstance(each, str | PathLike)]
+    model = _loaded(saved) if command.takes_report else None
+    if options.scheduler is None:
+        report, outcome = _report(command.name, model, data, options)
+        return Result(report, outcome.model, outcome.scatter, inputs)
+    from stepsel.cluster.client import call
+
+    name, (path, there) = command.name, for_cluster(data, options)
+    return Result(call(options.scheduler, lambda: _report(name, model, path, there)[0]), None, {}, inputs)
+
+
+def _report(command: str, model: SavedModel | None, data: Input, options: RunOptions) -> tuple[Report, Outcome]:
+    work = import_module(f"stepsel.commands.{catalogue.COMMANDS[command].module}").run
     with parallel.cores(options.jobs):
-        outcome: Outcome = work(_loaded(saved), data, options) if command.takes_report else work(data, options)
-    report = assemble(command.name, options.stored(), outcome)
+        outcome: Outcome = work(data, options) if model is None else work(model, data, options)
+    report = assemble(command, options.stored(), outcome)
     if "candidate_terms" in report and "check" not in report:
         report["methods"] = methods(report)
-    if judged := gates.judge(report, requirements, options):
+    if judged := gates.judge(report, gates.parse_requirements(options), options):
         report["gates"] = judged
-    sources = (data, saved, options.validate if isinstance(options, ValidationOptions) else None)
-    return Result(
-        report, outcome.model, outcome.scatter, [abspath(each) for each in sources if isinstance(each, str | PathLike)]
-    )
+    return report, outcome
 
 
 def _loaded(saved: "Saved | None") -> SavedModel:
@@ -98,7 +112,13 @@ def _predict_csv(report: Saved, data: Input, keywords: Mapping[str, Any]) -> Ite
     from stepsel.commands.predict import as_csv
 
     options = cast(PredictOptions, catalogue.PREDICT.parse(keywords))
-    return parallel.on_cores(options.jobs, as_csv(_loaded(report), data, options))
+    model = _loaded(report)
+    if options.scheduler is None:
+        return parallel.on_cores(options.jobs, as_csv(model, data, options))
+    from stepsel.cluster.client import stream
+
+    path, there = for_cluster(data, options)
+    return stream(options.scheduler, lambda send: deque(map(send, parallel.on_cores(1, as_csv(model, path, there))), 0))
 
 
 describe = _on_data(catalogue.DESCRIBE)

@@ -15,6 +15,10 @@ class LostWorker(StepselError):
     """Something outside the program ended a process that was doing part of the work."""
 
 
+class Unreachable(StepselError):
+    """A cluster cannot take the work."""
+
+
 class UsageError(StepselError):
     """An option is wrong, or has no effect."""
 

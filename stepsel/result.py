@@ -11,13 +11,14 @@ import numpy as np
 from stepsel import catalogue, parallel
 from stepsel.arrays import Floats
 from stepsel.borrowing import ONE_AT_A_TIME
+from stepsel.cluster.paths import for_cluster
 from stepsel.commands.outcome import FinalModel
 from stepsel.commands.saved import SavedModel
 from stepsel.errors import UsageError
 from stepsel.options.commands import PredictOptions
 from stepsel.records.report import Report
 from stepsel.report import formats
-from stepsel.report.evidence import Evidence, residual_columns
+from stepsel.report.evidence import ROWS_ON_CLUSTER, Evidence, residual_columns
 from stepsel.report.saving import save, save_in_folder
 from stepsel.report.tables import TABLES, table_rows
 
@@ -37,7 +38,7 @@ class Result:
     @property
     def terms(self) -> list[str]:
         """The final model's terms, in file order."""
-        self._model()
+        self._require_model()
         return list(self.report["model"]["terms"])
 
     @property
@@ -48,7 +49,9 @@ class Result:
     @property
     def tables(self) -> list[str]:
         """The names of the tables that this result has."""
-        return [name for name, table in TABLES.items() if table.is_in(self.report)]
+        return [
+            name for name, table in TABLES.items() if table.is_in(self.report) and (self._fitted or name != "residuals")
+        ]
 
     def table(self, name: str | None = None) -> "pd.DataFrame":
         """A table by name; by default the command's main one."""
@@ -115,9 +118,14 @@ class Result:
             return self._model().fitted.to_statsmodels(self._model().errors)
 
     def _model(self) -> FinalModel:
+        self._require_model()
         if self._fitted is None:
-            raise UsageError(f"The result of {self.report['command']} has no single model.")
+            raise UsageError(ROWS_ON_CLUSTER)
         return self._fitted
+
+    def _require_model(self) -> None:
+        if "model" not in self.report:
+            raise UsageError(f"The result of {self.report['command']} has no single model.")
 
     @property
     def _evidence(self) -> Evidence:
@@ -135,8 +143,17 @@ class Result:
 
 
 def predictions(saved: SavedModel, data: Any, keywords: Mapping[str, Any]) -> "pd.DataFrame":
+    options = cast(PredictOptions, catalogue.PREDICT.parse(keywords))
+    if options.scheduler is not None:
+        from stepsel.cluster.client import call
+
+        path, there = for_cluster(data, options)
+        return call(options.scheduler, lambda: _as_frame(saved, path, there))
+    return _as_frame(saved, data, options)
+
+
+def _as_frame(saved: SavedModel, data: Any, options: PredictOptions) -> "pd.DataFrame":
     from stepsel.commands.predict import as_frame
 
-    options = cast(PredictOptions, catalogue.PREDICT.parse(keywords))
     with parallel.cores(options.jobs):
         return as_frame(saved, data, options)

@@ -394,3 +394,39 @@ def test_forced_terms_must_not_separate():
         stepsel.lasso(frame, target="y", include="x1")
     with pytest.raises(stepsel.UsageError, match="no effect with --method stepwise"):
         stepsel.stability(frame, target="y", penalty="min")
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+def test_a_ridge_is_tuned_well_in_any_units(smsa, l1_ratio):
+    fits = [
+        stepsel.lasso(
+            smsa.assign(Mortality=smsa.Mortality * unit), target="Mortality", l1_ratio=l1_ratio, penalty="min"
+        )
+        for unit in (1e-6, 1, 1e6)
+    ]
+    assert [fit.report["validation"]["r2"] for fit in fits] == approx([0.55] * 3, abs=0.04)
+    assert not any("end_of_path" in note_codes(fit) for fit in fits)
+
+
+@pytest.mark.parametrize("command", [stepsel.lasso, stepsel.stepwise])
+def test_folds_with_no_event_give_no_score(command):
+    result = command(noise(60, 5).assign(y=[1] + [0] * 59), target="y")
+    assert (result.report["validation"]["brier"], result.report["validation"]["mspr"]) == (None, None)
+    assert "Brier" not in result.report["methods"]
+    assert "1 event in 60" in result.render()
+
+
+def test_its_advice_can_be_followed():
+    frame = noise(80, 3).assign(firm=np.arange(80) % 4, y=lambda f: np.exp(1 + f.x1 + f.y).round())
+    text = " ".join(stepsel.lasso(frame, target="y", family="poisson", cluster="firm").render().split())
+    assert ("--cv 4 " in text, "--robust" in text, "negbin" in text) == (True, True, False)
+    with pytest.raises(stepsel.UsageError, match="--tuning-folds 5 needs at least 5 clusters"):
+        stepsel.lasso(frame, target="y", cluster="firm", tuning_folds=5)
+
+
+def test_the_lasso_stands_if_its_refit_cannot_be_tested(monkeypatch):
+    def fail(*_):
+        raise stepsel.DataError("does not converge")
+
+    monkeypatch.setattr("stepsel.commands.parts.model.adjusted_p_values", fail)
+    assert "cannot be tested" in stepsel.lasso(SMSA, target="Mortality").report["conclusion"]

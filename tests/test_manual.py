@@ -62,7 +62,7 @@ def test_the_option_reference_is_current():
 
 def test_every_option_that_the_docs_name_exists():
     real = {name for command in COMMANDS.values() for _, option in options_of(command) for name in option.opts}
-    foreign = {"--help", "--version", "--hypothesis-profile"}
+    foreign = {"--help", "--version", "--hypothesis-profile", "--host", "--nworkers", "--nthreads"}
     for page in PAGES:
         assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text())) <= real | foreign, page.name
 

@@ -74,7 +74,7 @@ def deciding_rows(problem: Problem, selector: Selector, selected: Terms, deadlin
         for terms in leaving_out_each(problem.split(parts), len(rows), without_row, "Leaving out rows"):
             found.append(terms)  # what was found before the deadline is kept
     deciding: list[DecidingRow] = [
-        {"line": line, "terms": problem.design.terms.names_of(terms)}
+        {**problem.sample.table.positions.located(line), "terms": problem.design.terms.names_of(terms)}
         for line, terms in zip(lines[rows].tolist(), found, strict=False)
         if terms is not None and terms != selected
     ]

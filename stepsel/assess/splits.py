@@ -12,6 +12,7 @@ from stepsel.errors import DataError, UsageError
 from stepsel.records.trust import Scheme
 
 DEFAULT_FOLDS, MOST_FOLDS = 10, 50_000
+_TUNING = "--tuning-folds"
 
 
 class Splitter(NamedTuple):
@@ -33,12 +34,14 @@ class Splitter(NamedTuple):
         """The number of groups, or of rows if each is dealt alone."""
         return self.n if self.groups is None else int(self.groups.max()) + 1
 
-    def folds(self, cv: int | str | None, in_runs: bool = False) -> Folds:
+    def folds(self, cv: int | str | None, in_runs: bool = False, flag: str = "--cv") -> Folds:
         """`cv` is their number, "loo" for as many as can be, or None for the default. A run is of neighbouring rows."""
         if self.moments is not None:
-            return _forward_folds(self.moments, cv)
+            return _forward_folds(self.moments, cv, flag)
         units = self.units
-        count = _fold_count(cv, units, {"random": "rows", "clusters": "clusters"}.get(self.scheme, "different rows"))
+        count = _fold_count(
+            cv, units, {"random": "rows", "clusters": "clusters"}.get(self.scheme, "different rows"), flag
+        )
         scheme = self.scheme
         if count == units and not isinstance(cv, int):
             dealt: Ints = np.arange(units)
@@ -52,8 +55,8 @@ class Splitter(NamedTuple):
     def folds_within(self, sample: Sample, cv: int | str | None, in_runs: bool) -> Folds:
         """For some of the rows, as in a fold or resample. Each keeps its fold, so a row drawn twice is in only one."""
         if self.moments is not None:
-            return _forward_folds(np.unique(sample.of_own_rows(self.moments), return_inverse=True)[1], cv)
-        folds = self.folds(cv, in_runs)
+            return _forward_folds(np.unique(sample.of_own_rows(self.moments), return_inverse=True)[1], cv, _TUNING)
+        folds = self.folds(cv, in_runs, _TUNING)
         own = sample.of_own_rows(folds.of_rows)
         numbers = (np.bincount(own, minlength=folds.number) > 0).cumsum()
         return Folds((numbers - 1).astype(np.uint16)[own], int(numbers[-1]), folds.scheme)
@@ -93,19 +96,19 @@ class Splitter(NamedTuple):
         return self.moments.astype(np.int64) * min(times, max(10, math.isqrt(times))) // times
 
 
-def _fold_count(cv: int | str | None, units: int, noun: str) -> int:
+def _fold_count(cv: int | str | None, units: int, noun: str, flag: str) -> int:
     count = min(DEFAULT_FOLDS, units) if cv is None else units if isinstance(cv, str) else cv
     if count > units:
-        raise UsageError(f"--cv {cv} needs at least {cv} {noun}, and there are {units}. Use fewer folds, or loo.")
+        raise UsageError(f"{flag} {cv} needs at least {cv} {noun}, and there are {units}. Use fewer folds, or loo.")
     if count > MOST_FOLDS:
-        raise UsageError(f"--cv would repeat the selection {count:,} times; the most is {MOST_FOLDS:,}. Use --cv 10.")
+        raise UsageError(f"{flag} would make {count:,} folds; the most is {MOST_FOLDS:,}. Use {flag} 10.")
     return count
 
 
-def _forward_folds(moments: Ints, cv: int | str | None) -> Folds:
+def _forward_folds(moments: Ints, cv: int | str | None, flag: str) -> Folds:
     """The earlier half of the times is only learnt from."""
     times = int(moments.max()) + 1
     first, later = (times + 1) // 2, times // 2
-    count = _fold_count(cv, later, "different times in the later half of the rows")
-    of_rows = np.where(moments < first, count, (moments.astype(np.int64) - first) * count // later)
+    count = _fold_count(cv, later, "different times in the later half of the rows", flag)
+    of_rows = np.where(moments < first, count, (moments.astype(np.int64) - first) * count // max(later, 1))
     return Folds(of_rows.astype(np.uint16), count, "forward")

@@ -23,7 +23,11 @@ class ClickCommand(click.Command):
 
     def __init__(self, command: Command[...]) -> None:
         self._command = command
-        paths, inputs, example = ["file"], "FILE is a CSV or other table; - reads standard input.", command.name
+        paths, inputs, example = (
+            ["file"],
+            "FILE is a CSV or other table, a folder or quoted pattern of them, or - for standard input.",
+            command.name,
+        )
         if command.takes_report:
             paths, example = ["report", "file"], f"{command.name} model.json"
             inputs = f"REPORT is a file that --output model.json wrote. {inputs}"
@@ -31,6 +35,7 @@ class ClickCommand(click.Command):
         super().__init__(
             command.name,
             params=list(arguments),
+            context_settings={"allow_extra_args": True},
             short_help=command.summary,
             help=f"{command.summary}\n\n{inputs}\n\n\b\nExample:\n  stepsel {example} sample_data/{command.example}",
         )
@@ -51,6 +56,9 @@ class ClickCommand(click.Command):
     def invoke(self, ctx: click.Context) -> NoReturn:
         from stepsel.cli.running import run_command, say
 
+        if ctx.args:
+            hint = " For several files, quote the pattern: 'folder/*.csv'." if os.path.isfile(ctx.args[0]) else ""
+            ctx.fail(f"Got an unexpected extra argument ({ctx.args[0]}).{hint}")
         try:
             code = run_command(self._command, ctx.params)
         except BrokenPipeError:  # the reader has all that it wants

@@ -15,6 +15,7 @@ from stepsel.options.output import ReportOutput, RowsOutput
 from stepsel.records.notes import is_warning
 from stepsel.report import formats
 from stepsel.report.document import visible
+from stepsel.report.evidence import ROWS_ON_CLUSTER
 from stepsel.report.glossary import FIELDS
 from stepsel.report.saving import refuse_bad_destination, refuse_bad_folder, save
 from stepsel.report.sections import document
@@ -42,6 +43,8 @@ def run_command(command: Command[...], parameters: dict[str, Any]) -> int:
 
     assert isinstance(output, ReportOutput)
     _refuse_bad_output(output, inputs)
+    if output.table == "residuals" and options["scheduler"] is not None:
+        raise UsageError(ROWS_ON_CLUSTER)
     if options.get("interactive"):
         from stepsel.cli.interactive import asker
 

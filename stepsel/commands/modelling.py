@@ -6,7 +6,7 @@ from stepsel.assess.conclusion import Merit, conclusion
 from stepsel.assess.residual_checks import Residuals, misfit_warnings
 from stepsel.assess.validation import Scores
 from stepsel.commands.outcome import FinalModel, Outcome
-from stepsel.commands.parts.lasso import lasso_part, refit, tuning_scores
+from stepsel.commands.parts.lasso import lasso_part, refit, refit_tests, tuning_scores
 from stepsel.commands.parts.model import final_tests, model_part
 from stepsel.commands.parts.search import search_part
 from stepsel.commands.parts.validation import validation_part
@@ -16,6 +16,7 @@ from stepsel.deadline import Deadline
 from stepsel.design.terms import Terms
 from stepsel.io.table import Table
 from stepsel.models.fitted import FittedModel, Model, Summary
+from stepsel.models.protocols import Problem
 from stepsel.options.commands import FitOptions
 from stepsel.options.search import TimeLimit
 from stepsel.records.model import FinalTest, without_press
@@ -67,10 +68,10 @@ def select_and_fit(table: Table, options: FitOptions, later_repeats: int = 0) ->
     errors = error_kind(problem, options)
     summary = model.summary(options.confidence, errors)
     tested = (
-        None
-        if unpenalised is None
-        else summary
+        summary
         if unpenalised is model
+        else None
+        if unpenalised is None
         else unpenalised.summary(options.confidence, errors)
     )
 
@@ -81,32 +82,21 @@ def select_and_fit(table: Table, options: FitOptions, later_repeats: int = 0) ->
     scores = plan.scores([selection], lambda rest: [select_again(again, rest, deadline)])
     if isinstance(selection.trace, LassoTrace) and plan.validator is None and options.cv is None:
         scores = tuning_scores(problem, selection.trace)
-    validation = scores
-    if isinstance(scores, Scores):
-        refitted = None if unpenalised is None or tested is None else (unpenalised, tested.coefficients)
-        validation = validation_part(plan, scores, summary.predictor, refitted, is_searched)
+    refitted = None if unpenalised is None or tested is None else (unpenalised, tested.coefficients)
+    validation = (
+        validation_part(plan, scores, summary.predictor, refitted, is_searched)
+        if isinstance(scores, Scores)
+        else scores
+    )
 
-    tests = [] if tested is None else final_tests(problem, selection.terms, tested, is_searched)
-    parts = [ReportPart({}, notes), search_part(problem, selection, has_press)]
     if is_searched:
         summary = _allowing_for_search(summary, scores, has_press)
-        parts.insert(0, _conclusion_part(plan, tests if tested else None, summary, scores))
-    if isinstance(selection.trace, LassoTrace):
-        parts.append(lasso_part(problem, selection, summary, tested, tests, has_press))
-    else:
-        assert unpenalised is not None
-        is_cheap = design.coding.family == "gaussian"  # in other families it takes a fit for each term
-        sequential = unpenalised.sequential() if is_cheap or options.diagnostics or not is_searched else None
-        parts.append(model_part(problem, selection, summary, tests, sequential))
-        if is_searched and selection.terms != design.forced:
-            parts.append(ReportPart({}, [_FLATTERED]))
-    if options.diagnostics and unpenalised is not None:
-        parts.append(ReportPart({"diagnostics": unpenalised.diagnostics()}))
-    assert isinstance(validation, ReportPart)
+    tests, on_model = _model_parts(problem, chosen, summary, tested, options, has_press)
+    parts = [ReportPart({}, notes), search_part(problem, selection, has_press), *on_model, validation]
+    if is_searched:
+        parts.insert(0, _conclusion_part(plan, tests, summary, scores))
     final = FinalModel(model, errors, summary.predictor, unpenalised)
-    return Modelled(
-        plan, selection.terms, again, deadline, Outcome(design.summary, [*parts, validation], final, resolved=resolved)
-    )
+    return Modelled(plan, selection.terms, again, deadline, Outcome(design.summary, parts, final, resolved=resolved))
 
 
 class _Chosen(NamedTuple):
@@ -124,6 +114,23 @@ def _choose(plan: Plan, options: FitOptions, later_repeats: int, deadline: Deadl
         return _Chosen(selector, selection, selection.model, refit(problem, selection.terms))
     model = problem.fit(selection.terms)
     return _Chosen(selector, selection, model, model)
+
+
+def _model_parts(
+    problem: Problem, chosen: _Chosen, summary: Summary, tested: Summary | None, options: FitOptions, has_press: bool
+) -> tuple[list[FinalTest] | None, list[ReportPart]]:
+    """With the tests of its terms, if they can be made. `tested` is the summary of the unpenalised model."""
+    _, selection, _, unpenalised = chosen
+    is_searched, design = options.method != "fit", problem.design
+    checks = [ReportPart({"diagnostics": unpenalised.diagnostics()})] if options.diagnostics and unpenalised else []
+    if unpenalised is not chosen.model or unpenalised is None:
+        tests = refit_tests(problem, selection.terms, tested)
+        return tests, [lasso_part(problem, selection, summary, tested, tests or [], has_press), *checks]
+    tests = final_tests(problem, selection.terms, summary, is_searched)
+    is_cheap = design.coding.family == "gaussian"  # in other families it takes a fit for each term
+    sequential = unpenalised.sequential() if is_cheap or options.diagnostics or not is_searched else None
+    flattered = ReportPart({}, [_FLATTERED] if is_searched and selection.terms != design.forced else [])
+    return tests, [model_part(problem, selection, summary, tests, sequential), *checks, flattered]
 
 
 def _on_fixed_effects(table: Table, cluster: str | None, summary: Summary) -> list[Note]:

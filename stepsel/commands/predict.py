@@ -16,6 +16,7 @@ from stepsel.commands.saved import SavedModel
 from stepsel.design.reading import hints_for_coding, notes_on_new_rows
 from stepsel.io.blocks import Coded, RawBlock, Source
 from stepsel.io.cells import numeral, spreadsheet_safe, tidy
+from stepsel.io.positions import PART_SPAN
 from stepsel.io.read import as_arrow_table, is_pandas_frame, open_source, read_every_row
 from stepsel.io.table import Table
 from stepsel.models.predictions import Predictions
@@ -46,11 +47,28 @@ def as_csv(saved: SavedModel, data: Any, options: PredictOptions) -> Generator[b
         is_written = source.reading["format"] in ("text", "xlsx")
         respelt = [column.index for column in table.columns if source.decimal == "," and not column.is_text]
         as_text = {column.index for column in table.columns if column.is_text or not is_written}
-        for block, predicted in zip(_filled_blocks(source, as_text), predictions.blocks(), strict=True):
-            numbers = (["" if value != value else repr(value) for value in row] for row in predicted.values.tolist())
-            quoted = {reason: _csv([[reason]]).rstrip("\n") if reason else "" for reason in set(predicted.reasons)}
-            fields = zip(_echo(block, respelt), *numbers, map(quoted.__getitem__, predicted.reasons), strict=True)
-            yield ("\n".join(map(",".join, fields)) + "\n").encode(errors="replace")
+
+        def of_file(own: Source, first_block: int) -> Iterator[bytes]:
+            for index, block in enumerate(_filled_blocks(own, as_text), first_block):
+                predicted = predictions.of_block(table.block(index))
+                numbers = (
+                    ["" if value != value else repr(value) for value in row] for row in predicted.values.tolist()
+                )
+                quoted = {reason: _csv([[reason]]).rstrip("\n") if reason else "" for reason in set(predicted.reasons)}
+                fields = zip(_echo(block, respelt), *numbers, map(quoted.__getitem__, predicted.reasons), strict=True)
+                yield ("\n".join(map(",".join, fields)) + "\n").encode(errors="replace")
+
+        def of_part(item: tuple[int, int]) -> Iterator[bytes]:
+            with parts[item[1]]() as own:
+                yield from of_file(own, item[0])
+
+        parts = source.parts
+        numbers, firsts = np.unique([lines[0] // PART_SPAN for lines in table.lines], return_index=True)
+        yield from (
+            table.store.stream(of_part, list(zip(firsts.tolist(), numbers.tolist(), strict=True)))
+            if parts
+            else of_file(source, 0)
+        )
 
 
 def _filled_blocks(source: Source, text: set[int]) -> Iterator[RawBlock]:
@@ -64,13 +82,14 @@ def _echo(block: RawBlock, respelt: list[int]) -> list[str]:
     if block.written is None:
         rows = zip(*([column.labels[code] for code in column.codes.tolist()] for column in coded), strict=True)
     else:
-        text, separator = block.written[0].decode(), block.written[1]
+        text, (_, separator, order, added) = block.written.data.decode(), block.written
         lines = text.split("\n")[:-1]
         is_safe = all(spreadsheet_safe(label) is label for column in coded for label in column.labels)
-        if is_safe and separator == "," and not respelt and len(lines) == len(block.lines):
+        if is_safe and separator == "," and not respelt and order is None and len(lines) == len(block.lines):
             return lines
         with LONG_CSV_FIELDS:
             rows = list(csv.reader(io.StringIO(text), delimiter=separator))
+        rows = rows if order is None else ([*(row[j] for j in order), *added] for row in rows)
     echoed = []
     for row in rows:
         cells = [spreadsheet_safe(cell) for cell in row]
@@ -98,7 +117,7 @@ def as_frame(saved: SavedModel, data: Any, options: PredictOptions) -> "pd.DataF
             frame = (
                 _input_frame(source, table) if is_path else data.copy() if is_pandas_frame(data) else data.to_pandas()
             )
-        names, parts = predictions.column_names(source.header), list(predictions.blocks())
+        names, parts = predictions.column_names(source.header), list(table.map(predictions.of_block))
     values = np.hstack([np.zeros((len(names) - 1, 0)), *(part.values for part in parts)])
     reasons = [reason or None for part in parts for reason in part.reasons]
     with ONE_AT_A_TIME:

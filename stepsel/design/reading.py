@@ -85,7 +85,9 @@ def notes_on_new_rows(coding: Coding, table: Table) -> list[Note]:
     """What was left out of them, and any units that the old rows did not have. Each names the file."""
     bare = (table.names.find(v.column) for v in (*coding.variables, coding.target) if v.levels is None and not v.unit)
     notes = [*table.notes, *remarks_on(table.columns[j] for j in bare if j is not None)]
-    return [{**item, "message": f"{os.path.basename(table.name)}: {item['message']}"} for item in notes]
+    return [
+        {**item, "message": f"{os.path.basename(os.path.normpath(table.name))}: {item['message']}"} for item in notes
+    ]
 
 
 def _hints(

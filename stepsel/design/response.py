@@ -1,11 +1,12 @@
 """The target: which family it calls for, which of two outcomes is the event, and which values it may have."""
 
 import shlex
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from stepsel.arrays import Mask
+from stepsel.arrays import Floats, Mask
 from stepsel.design.bases import Variable
 from stepsel.design.coding import Coding
 from stepsel.design.encoding import level_labels, needed_column, ordered_levels
@@ -59,7 +60,7 @@ def _two_outcomes(table: Table, column: Column) -> tuple[str, ...] | None:
         return tuple(ordered_levels(table, column, labels)) if len(labels) == 2 else None
     ends = (column.low, column.high)
     if column.low >= column.high or not all(
-        (np.isin(values := block.values[column.index], ends) | np.isnan(values)).all() for block in table.blocks()
+        table.map(lambda block: (np.isin(values := block.values[column.index], ends) | np.isnan(values)).all())
     ):
         return None
     return tuple(repr(end + 0.0).removesuffix(".0") for end in ends)
@@ -96,35 +97,37 @@ def refuse_impossible_rows(coding: Coding, table: Table, kept: list[Mask]) -> No
         return
     trials = None if coding.trials is None else needed_column(table, coding.trials)
     remedy = "Correct it; for a rate, give the count and --exposure." if trials is None else "Correct it."
-    for block, mask in zip(table.blocks(), kept, strict=True):
-        for column in filter(None, (trials, target)):
-            values = block.values[column.index]
-            _refuse(
-                table, column, block, mask & ((values < 0) | (values != values.round())), f"is not a count. {remedy}"
-            )
-        if trials is not None:
-            too_many = mask & (block.values[target.index] > block.values[trials.index])
-            _refuse(table, target, block, too_many, f"is more than the trials in {trials.name}. Correct one of them.")
+    for column in filter(None, (trials, target)):
+        _refuse(table, column, kept, lambda x, _: (x < 0) | (x != x.round()), f"is not a count. {remedy}")
+    if trials is not None:
+        problem = f"is more than the trials in {trials.name}. Correct one of them."
+        _refuse(table, target, kept, lambda x, block: x > block[trials.index], problem)
 
 
 def refuse_undefined(table: Table, column: Column, transform: str, kept: list[Mask]) -> None:
     remedy = f"Correct it, leave such rows out with --where, or do without {transform}."
     if transform == "log" and column.low == 0:
         remedy = f"Name log1p({column.name}) instead, or leave such rows out with --where."
-    for block, mask in zip(table.blocks(), kept, strict=True) if column.low <= 0 else ():
-        is_undefined = mask & ~np.isfinite(transformed(transform, block.values[column.index]))
-        _refuse(table, column, block, is_undefined, f"has no {TRANSFORMS[transform].noun}. {remedy}")
+    if column.low <= 0:
+        problem = f"has no {TRANSFORMS[transform].noun}. {remedy}"
+        _refuse(table, column, kept, lambda x, _: ~np.isfinite(transformed(transform, x)), problem)
 
 
 def refuse_nonpositive(table: Table, name: str, kept: list[Mask], problem: str) -> None:
-    column = needed_column(table, name)
-    for block, mask in zip(table.blocks(), kept, strict=True) if column.low <= 0 else ():
-        _refuse(table, column, block, mask & (block.values[column.index] <= 0), problem)
+    if (column := needed_column(table, name)).low <= 0:
+        _refuse(table, column, kept, lambda x, _: x <= 0, problem)
 
 
-def _refuse(table: Table, column: Column, block: Block, is_bad: Mask, problem: str) -> None:
-    if is_bad.any():
-        row = is_bad.argmax()
-        raise DataError(
-            f"{table.place(int(block.lines[row]), column)}: {block.values[column.index, row]:.15g} {problem}"
-        )
+def _refuse(
+    table: Table, column: Column, kept: list[Mask], is_bad: Callable[[Floats, Floats], Mask], problem: str
+) -> None:
+    """`is_bad` is given a block's values in the column, and in all columns."""
+
+    def first_bad(block: Block) -> str | None:
+        values = block.values[column.index]
+        if not (found := kept[block.number] & is_bad(values, block.values)).any():
+            return None
+        return f"{table.place(int(block.lines[found.argmax()]), column)}: {values[found.argmax()]:.15g} {problem}"
+
+    if message := next(filter(None, table.map(first_bad)), None):
+        raise DataError(message)

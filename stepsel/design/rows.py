@@ -30,7 +30,7 @@ class KeptRows(NamedTuple):
 def complete_in(table: Table, columns: Sequence[Column]) -> KeptRows:
     gappy = [column for column in columns if column.missing or column.bad]
     positions = [column.index for column in gappy]
-    kept = [np.asarray(np.isfinite(block.values[positions]).all(axis=0)) for block in table.blocks()]
+    kept = list(table.map(lambda block: np.asarray(np.isfinite(block.values[positions]).all(axis=0))))
     return KeptRows(kept, {column.name: column.missing + column.bad for column in gappy}, [])
 
 
@@ -44,9 +44,7 @@ class Gaps(NamedTuple):
 def gaps_beside(table: Table, target: Column | None) -> Gaps:
     if target is None or not target.missing:
         return Gaps(table.rows, [column.missing for column in table.columns])
-    by_block = (
-        np.isnan(block.values[:, ~np.isnan(block.values[target.index])]).sum(axis=1) for block in table.blocks()
-    )
+    by_block = table.map(lambda block: np.isnan(block.values[:, ~np.isnan(block.values[target.index])]).sum(axis=1))
     return Gaps(table.rows - target.missing, sum(by_block, np.zeros(len(table.columns), dtype=int)).tolist())
 
 
@@ -116,7 +114,7 @@ def varying(table: Table, columns: list[Column], rows: KeptRows) -> tuple[list[C
 
 def data_summary(table: Table, rows: KeptRows, ignored: list[Ignored]) -> DataSummary:
     return {
-        "file": os.path.basename(table.name),  # a report is for sharing, and folders can be private
+        "file": os.path.basename(os.path.normpath(table.name)),  # a report is for sharing, and folders can be private
         "sha256": table.sha256,
         "reading": table.reading,
         "rows_read": table.rows + sum(cost["rows"] for cost in table.filtered),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from stepsel.design.coding import Coding
 from stepsel.design.encoding import Encoder, needed_column, refuse_other_units
 from stepsel.design.response import refuse_impossible_rows
 from stepsel.errors import DataError
+from stepsel.io.blocks import Block
 from stepsel.io.table import Table
 from stepsel.parallel import thread_map
 from stepsel.phrases import listed
@@ -45,6 +46,16 @@ class Batch(NamedTuple):
         return self.matrix if self.weights is None else self.matrix * np.sqrt(self.weights)
 
 
+class _Piece(NamedTuple):
+    """Where a batch comes from."""
+
+    block: int
+    kept_before: int  # that block
+    first: int  # among the sample's rows in the block, as is the next
+    end: int
+    start: int  # among all the sample's rows
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
     """Rows of a table with a coding. They are coded a batch at a time, as they are asked for."""
@@ -73,7 +84,11 @@ class Sample:
         """`work` of each batch of rows, in order."""
         if self.n * (self.coding.width + 2) <= CACHED_CELLS:
             return thread_map(work, self._batches)
-        return thread_map(lambda piece: work(self._batch(*piece)), self._pieces())
+        return self._coded(work)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the coded rows."""
+        return {key: value for key, value in vars(self).items() if key not in ("_batches", "_encoder")}
 
     def of_own_rows(self, values: Array) -> Array:
         """From a value for each kept row, one for each of this sample's."""
@@ -118,20 +133,26 @@ class Sample:
 
     @cached_property
     def _batches(self) -> list[Batch]:
-        return [self._batch(*piece) for piece in self._pieces()]
+        return list(self._coded(lambda batch: batch, is_heavy=False))
 
-    def _pieces(self) -> Iterator[tuple[int, Ints, int]]:
-        """For each batch: its block, its rows there, and its start among the sample's rows."""
+    def _coded(self, work: Callable[[Batch], Value], is_heavy: bool = True) -> Iterator[Value]:
+        return self.table.store.map(lambda piece: work(self._batch(*piece)), self._pieces, is_heavy)
+
+    @cached_property
+    def _pieces(self) -> list[_Piece]:
         size = max(256, BATCH_CELLS // (self.coding.width + 2))
-        done = kept_before = 0
+        pieces, done, kept_before = [], 0, 0
         for index, mask in enumerate(self.kept):
-            rows = np.flatnonzero(mask)
+            count = kept = int(np.count_nonzero(mask))
             if self.counts is not None:
-                rows, kept_before = rows.repeat(self.counts[kept_before:][: len(rows)]), kept_before + len(rows)
-            yield from ((index, rows[i : i + size], done + i) for i in range(0, len(rows), size))
-            done += len(rows)
+                count = int(self.counts[kept_before : kept_before + kept].sum())
+            pieces += [_Piece(index, kept_before, i, i + size, done + i) for i in range(0, count, size)]
+            done, kept_before = done + count, kept_before + kept
+        return pieces
 
-    def _batch(self, index: int, rows: Ints, start: int) -> Batch:
+    def _batch(self, index: int, kept_before: int, first: int, end: int, start: int) -> Batch:
+        rows = np.flatnonzero(self.kept[index])
+        rows = (rows if self.counts is None else rows.repeat(self.counts[kept_before:][: len(rows)]))[first:end]
         is_unbroken = self.counts is None and rows[-1] - rows[0] == len(rows) - 1
         block = self.table.store[index]
         block = block[:, rows[0] : rows[-1] + 1] if is_unbroken else block.take(rows, axis=1)
@@ -158,8 +179,9 @@ def scorable_rows(coding: Coding, table: Table) -> Sample:
     refuse_other_units(coding, table, with_target=True)
     sides = [needed_column(table, name) for name in coding.side_columns]
     table.refuse_faults([*encoder.sources, needed_column(table, coding.target.column), *sides])
-    kept, target = [], needed_column(table, coding.target.column)
-    for block in table.blocks():
+    target = needed_column(table, coding.target.column)
+
+    def is_scorable(block: Block) -> Mask:
         is_unknown = ~np.isfinite(encoder.values(coding.target, block.values)) & ~np.isnan(block.values[target.index])
         if coding.target.levels and is_unknown.any():
             raise DataError(
@@ -168,6 +190,8 @@ def scorable_rows(coding: Coding, table: Table) -> Sample:
             )
         values = [encoder.values(variable, block.values) for variable in (*coding.variables, coding.target)]
         values += [block.values[column.index] for column in sides]
-        kept.append(np.asarray(np.isfinite(values).all(axis=0)))
+        return np.asarray(np.isfinite(values).all(axis=0))
+
+    kept = list(table.map(is_scorable))
     refuse_impossible_rows(coding, table, kept)
     return Sample(coding, table, kept)

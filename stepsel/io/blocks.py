@@ -1,7 +1,8 @@
 """Blocks of rows: as a source gives them, and as they are typed."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from typing import Literal, NamedTuple
+from contextlib import AbstractContextManager
+from typing import Literal, NamedTuple, TypeAlias
 
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.records.data import Reading
@@ -15,12 +16,21 @@ class Coded(NamedTuple):
     labels: list[str]
 
 
+class Written(NamedTuple):
+    """Rows as delimited text."""
+
+    data: bytes
+    separator: str
+    order: Sequence[int] | None = None  # in which its fields are wanted, if not as they stand
+    added: Sequence[str] = ()  # after the fields of every row
+
+
 class RawBlock(NamedTuple):
     """Rows as parsed. A column is numbers only if the parser could read every cell in it."""
 
     lines: Ints
     columns: list[Floats | Coded]
-    written: tuple[bytes, str] | None = None  # the same rows as delimited text, and its separator
+    written: Written | None = None
     comments: Sequence[int] = ()  # lines that were left out
     footnotes: Sequence[int] = ()
 
@@ -34,6 +44,7 @@ class Block(NamedTuple):
 
     lines: Ints
     values: Floats
+    number: int  # among the table's blocks
 
 
 class Declared(NamedTuple):
@@ -58,6 +69,12 @@ class Source(NamedTuple):
     declared: Mapping[int, Declared] = {}
     digit_counts: Mapping[int, int] = {}  # of the columns whose first rows all have the same number of digits
     notes: Sequence[Note] = ()
+    decimal_column: str | None = None  # one whose numbers can be read with no other decimal mark
+    parts: Sequence["Part"] = ()  # if it is several files
+    files: Sequence[tuple[str, str]] = ()  # the path of each, and its name in a report
+
+
+Part: TypeAlias = Callable[[], AbstractContextManager[Source]]  # opens one file, with the whole table's columns
 
 
 def column_names(source: Source) -> list[str]:

@@ -21,7 +21,7 @@ import webencodings
 from stepsel.errors import DataError
 
 _COMPRESSION_MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_COMPRESSED = (*_COMPRESSION_MODULES, ".zip", ".zst")
+COMPRESSED = (*_COMPRESSION_MODULES, ".zip", ".zst")
 _FOLDER_OR_ITS_CLUTTER = re.compile(r"/$|(^|/)(__MACOSX/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
 
 
@@ -70,7 +70,7 @@ class File:
 
     @property
     def is_packed(self) -> bool:
-        return self.suffix in _COMPRESSED
+        return self.suffix in COMPRESSED
 
     @contextmanager
     def _unpacking(self) -> Iterator[None]:

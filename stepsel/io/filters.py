@@ -53,7 +53,7 @@ def left_out(table: Table, options: RowOptions, conditions: list[Condition]) -> 
     costs: list[Filtered] = []
     for first, last in options.dropped_ranges():
         if not (is_named := (lines >= first) & (lines <= last)).any():
-            raise UsageError(f"--drop-lines: {table.unit} {first:,} of {table.name} is no row of data.")
+            raise UsageError(f"--drop-lines: {table.positions.unit} {first:,} of {table.name} is no row of data.")
         kept &= ~is_named
     if options.drop_lines:
         costs.append({"filter": f"--drop-lines {','.join(options.drop_lines)}", "rows": int((~kept).sum())})

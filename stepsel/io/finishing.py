@@ -11,7 +11,7 @@ from stepsel.io.missing import MissingMarks
 from stepsel.io.missing_codes import missing_codes
 from stepsel.io.scan import Scan
 from stepsel.io.table import Column, Fault, Table
-from stepsel.phrases import listed, plural
+from stepsel.phrases import listed
 from stepsel.records.notes import Note, note
 
 
@@ -31,7 +31,7 @@ def finished(
         column.blame(fault)
     _blame_repeated_headings(table)
     table.notes += [*source.notes, *_on_lines_left_out(scan, totals)]
-    table.sha256 = source.digest()
+    table.sha256 = table.sha256 or source.digest()
     return table
 
 
@@ -93,9 +93,7 @@ def _blame_repeated_headings(table: Table) -> None:
 
 
 def _on_lines_left_out(scan: Scan, totals: Sequence[int]) -> Iterator[Note]:
-    def where(lines: Sequence[int]) -> str:
-        return f"{plural(scan.table.unit, len(lines))} {listed(list(map(str, lines)))}"
-
+    where = scan.table.positions.listed
     if scan.comments:
         yield note("comments", f"Left out as comments: {where(scan.comments)}.")
     if totals:

@@ -1,23 +1,25 @@
 """Deciding which columns are numbers. Where the whole input disproves the first rows' guess, it is read again."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 
-from stepsel.io.blocks import Coded, Source
-from stepsel.io.cells import is_padded, numeral, tidy
+from stepsel.io.blocks import Source
+from stepsel.io.cells import is_padded, numeral
 from stepsel.io.missing import MissingMarks
-from stepsel.io.scan import Kinds, Scan
-from stepsel.io.table import Column, Table
+from stepsel.io.scan import Kinds
+from stepsel.io.scanning import Scanned, scanned
+from stepsel.io.table import Column
 from stepsel.io.units import are_measures, measure
 
 
-def typed_scan(source: Source, missing: MissingMarks, text: Set[int], numbers: Set[int], amounts: Set[int]) -> Scan:
+def typed_scan(source: Source, missing: MissingMarks, text: Set[int], numbers: Set[int], amounts: Set[int]) -> Scanned:
     """`text` and `numbers` are settled. `amounts` are numbers if they can be, whatever zeros they start with."""
-    scan = Scan.of(source, Kinds({*source.likely_text, *text} - numbers, settled=numbers), missing)
+    found = scanned(source, Kinds({*source.likely_text, *text} - numbers, settled=numbers), missing, seeks_padding=True)
+    scan = found.scan
     wordy = {j for j, words in enumerate(scan.words) if 2 * words > scan.table.rows - scan.columns[j].missing}
-    if doubtful := wordy | (set(_later_padded(source, scan.table)) - numbers - amounts):
+    if doubtful := wordy | (found.padded - numbers - amounts):
         kinds = scan.kinds._replace(text={*scan.kinds.text, *doubtful})
-        del scan  # before the next one takes as much memory
-        scan = Scan.of(source, kinds, missing)
+        del scan, found  # before the next one takes as much memory
+        scan = (found := scanned(source, kinds, missing)).scan
 
     numeric, measures = set(), set()
     for j in scan.kinds.text - text:
@@ -30,9 +32,9 @@ def typed_scan(source: Source, missing: MissingMarks, text: Set[int], numbers: S
             numeric.add(j)
     if numeric or measures:
         kinds = Kinds(scan.kinds.text - numeric - measures, measures, numbers)
-        del scan
-        scan = Scan.of(source, kinds, missing)
-    return scan
+        del scan, found
+        return scanned(source, kinds, missing)
+    return found
 
 
 def _cells(column: Column, missing: MissingMarks) -> list[tuple[str, int]]:
@@ -54,23 +56,3 @@ def _holds_numbers(column: Column, cells: Sequence[tuple[str, int]]) -> bool:
 def _mostly_have_units(cells: Sequence[tuple[str, int]]) -> bool:
     with_unit = sum(count for label, count in cells if measure(label) and not numeral(label))
     return with_unit > 0 and 2 * with_unit >= sum(count for _, count in cells)
-
-
-def _later_padded(source: Source, table: Table) -> Iterator[int]:
-    """The columns of one width whose first shorter number is padded with zeros, as in sorted postcodes."""
-    first_short = {}
-    for j, digits in source.digit_counts.items():
-        column = table.columns[j]
-        if not column.is_text and 0 <= column.low < 10 ** (digits - 1) and column.high < 10**digits:
-            first_short[j] = next(
-                int(block.lines[is_short.argmax()])
-                for block in table.blocks()
-                if (is_short := block.values[j] < 10 ** (digits - 1)).any()
-            )
-    for block in source.blocks(set(first_short)) if first_short else ():
-        for j in [j for j, line in first_short.items() if line in block.lines]:
-            raw, row = block.columns[j], block.lines.searchsorted(first_short.pop(j))
-            if isinstance(raw, Coded) and len(tidy(raw.labels[raw.codes[row]])) == source.digit_counts[j]:
-                yield j
-        if not first_short:
-            return

@@ -18,7 +18,9 @@ from stepsel.io.hints import ColumnHints
 from stepsel.io.kinds import typed_scan
 from stepsel.io.missing import MissingMarks
 from stepsel.io.names import NameIndex
-from stepsel.io.scan import Scan
+from stepsel.io.parts.joining import open_parts
+from stepsel.io.parts.listing import is_several
+from stepsel.io.scanning import Scanned, scanned
 from stepsel.io.table import Table
 from stepsel.io.text.delimited import open_delimited
 from stepsel.options.reading import ReadOptions, RowOptions
@@ -34,7 +36,13 @@ _FORMATS_OF_OPTION = {
 
 @contextmanager
 def open_source(data: Any, options: ReadOptions, hints: ColumnHints) -> Iterator[Source]:
-    """`data` is a path, "-" for standard input, or a data frame."""
+    """`data` is the path of a file or folder, a pattern, "-" for standard input, or a data frame."""
+    if isinstance(data, str | os.PathLike) and is_several(os.fsdecode(data)):
+        yield open_parts(
+            os.fsdecode(data),
+            lambda path, mark: open_source(path, options.changed(decimal=mark or options.decimal), hints),
+        )
+        return
     with ExitStack() as resources:
         if not isinstance(data, str | os.PathLike):
             _refuse_unsuited_options("frame", options, hints)
@@ -100,17 +108,21 @@ def read_table(source: Source, options: ReadOptions, hints: ColumnHints, rows: R
     """The rows of data, without any rows of totals, nor those that are filtered out."""
     conditions = [parse_condition(text, NameIndex(column_names(source))) for text in rows.where] if rows else []
     missing, verbatim = _missing_marks(source, options), _verbatim(source, hints)
-    scan = _scan(source, missing, hints)
-    if not scan.table.rows:
+    if rows and rows.drop_lines and source.parts:
+        raise UsageError("--drop-lines cannot tell the lines of several files apart. Use --where.")
+    found = _scan(source, missing, hints)
+    if not found.scan.table.rows:
         raise DataError(f"{source.name} has a header but no rows.")
-    if totals := scan.summaries().lines():
+    totals, (scan, *_) = found.totals(), found
+    del found
+    if totals:
         kinds = scan.kinds
         del scan
-        scan = Scan.of(source, kinds, missing, totals)
+        scan = scanned(source, kinds, missing, totals).scan
     if rows and (conditions or rows.drop_lines):  # read again, so that what is left out has no say in anything
         (lines, costs), kinds = left_out(scan.table, rows, conditions), scan.kinds
         del scan
-        scan = Scan.of(source, kinds, missing, np.union1d(lines, np.array(totals, dtype=np.intp)))
+        scan = scanned(source, kinds, missing, np.union1d(lines, np.array(totals, dtype=np.int64))).scan
         scan.table.filtered = costs
     scan.summaries(ignoring=verbatim | _positions(source, hints.text)).refuse_stray_totals()
     return finished(scan, source, missing, verbatim, _positions(source, hints.text), totals)
@@ -119,9 +131,9 @@ def read_table(source: Source, options: ReadOptions, hints: ColumnHints, rows: R
 def read_every_row(source: Source, options: ReadOptions, hints: ColumnHints) -> tuple[Table, list[int]]:
     """All the rows, even if there are none; and the lines of those that are labelled as totals, and are."""
     missing = _missing_marks(source, options)
-    scan = _scan(source, missing, hints)
-    totals = scan.summaries().labelled_totals() if scan.table.rows else []
-    return finished(scan, source, missing, _verbatim(source, hints), _positions(source, hints.text), []), totals
+    found = _scan(source, missing, hints)
+    totals = found.labelled_totals()
+    return finished(found.scan, source, missing, _verbatim(source, hints), _positions(source, hints.text), []), totals
 
 
 def _missing_marks(source: Source, options: ReadOptions) -> MissingMarks:
@@ -147,7 +159,7 @@ def _verbatim(source: Source, hints: ColumnHints) -> set[int]:
     return (_positions(source, hints.verbatim) | declared) - _positions(source, hints.numbers)
 
 
-def _scan(source: Source, missing: MissingMarks, hints: ColumnHints) -> Scan:
+def _scan(source: Source, missing: MissingMarks, hints: ColumnHints) -> Scanned:
     numbers, amounts = _positions(source, hints.numbers), _positions(source, hints.amounts)
     dates = {j for j, each in source.declared.items() if each.kind == "date"}
     text = (_verbatim(source, hints) | _positions(source, hints.text) | dates) - numbers

@@ -12,6 +12,7 @@ from stepsel.arrays import Floats, Ints
 from stepsel.io.blocks import Coded, Declared, RawBlock, Source, column_names
 from stepsel.io.cells import Numeral, numeral, tidy
 from stepsel.io.missing import MissingMarks
+from stepsel.io.positions import Positions
 from stepsel.io.store import Store
 from stepsel.io.table import Column, Fault, Table
 from stepsel.io.totals import Summaries, Sums, is_summary_label
@@ -33,7 +34,7 @@ class Kinds(NamedTuple):
 class Scan:
     """A table as it fills, with what was learnt of its cells on the way."""
 
-    def __init__(self, source: Source, kinds: Kinds, missing: MissingMarks) -> None:
+    def __init__(self, source: Source, kinds: Kinds, missing: MissingMarks, budget: int | None = None) -> None:
         self.kinds, self._decimal, self._missing = kinds, source.decimal, missing
         undeclared = Declared()
         self.columns = [
@@ -50,22 +51,61 @@ class Scan:
         self._seen: Counter[str] = Counter()
         self._lines_with_unit: dict[int, list[Ints]] = defaultdict(list)
         self._example_with_unit: dict[int, str] = {}
-        self.table = Table(source.name, source.unit, source.decimal, source.reading, self.columns, [], Store(), [])
+        self._first_with_unit: dict[int, Ints] = {}
+        positions = Positions(source.name, source.unit, source.files)
+        self.table = Table(positions, source.decimal, source.reading, self.columns, [], Store(budget), [])
 
     @classmethod
-    def of(cls, source: Source, kinds: Kinds, missing: MissingMarks, skipped: Sequence[int] | Ints = ()) -> "Scan":
-        """Read `source`, less the lines in `skipped`, which are in order."""
-        scan, ends = cls(source, kinds, missing), np.append(skipped, np.inf)
+    def of(
+        cls,
+        source: Source,
+        kinds: Kinds,
+        missing: MissingMarks,
+        skipped: Sequence[int] | Ints,
+        budget: int | None = None,
+    ) -> "Scan":
+        """Read `source`, less the lines in `skipped`, which are in order. `budget` is that of its store."""
+        scan, ends = cls(source, kinds, missing, budget), np.append(skipped, np.inf)
         for block in source.blocks(kinds.text):
             scan.comments += block.comments
             scan.footnotes += block.footnotes
             scan._add(block.part(ends[ends.searchsorted(block.lines)] != block.lines) if len(skipped) else block)
-        for j, column in enumerate(scan.columns):
-            column.missing = scan.table.rows - int(scan._sums.count[j])
-            column.low, column.high = float(scan._sums.low[j]), float(scan._sums.high[j])
-        for j in scan._lines_with_unit:
-            scan._blame_bare_numbers(scan.columns[j])
+        scan.finish()
         return scan
+
+    def merge(self, later: "Scan") -> dict[int, Floats]:
+        """Take in a scan of later rows, but not its store. Returns this one's codes for any of its own that differ."""
+        recoding: dict[int, Floats] = {}
+        for j, (column, other) in enumerate(zip(self.columns, later.columns, strict=True)):
+            column.bad, self.words[j] = column.bad + other.bad, self.words[j] + later.words[j]
+            column.marks |= other.marks
+            if other.fault:
+                column.blame(other.fault)
+            if other.unit:
+                self._example_with_unit.setdefault(j, later._example_with_unit[j])
+                self._note_unit(column, other.unit, later._first_with_unit[j])
+            codes = [self._counted(column, *level) for level in zip(other.labels, other.counts, strict=True)]
+            if codes != list(range(len(codes))):
+                recoding[j] = np.array(codes, dtype=np.float64)
+                later._sums.low[j], later._sums.high[j] = min(codes), max(codes)
+        for j, lines in later._lines_with_unit.items():
+            self._lines_with_unit[j] += lines
+        for j, labels in later._summary_labels.items():
+            for line, label in labels.items():
+                self._seen[label] += 1
+                self._summary_labels[j] |= {line: label} if self._seen[label] <= _MOST_WITNESSES else {}
+        self._sums.merge(later._sums)
+        self.comments += later.comments
+        self.footnotes += later.footnotes
+        self.table.lines += later.table.lines
+        return recoding
+
+    def finish(self) -> None:
+        for j, column in enumerate(self.columns):
+            column.missing = self.table.rows - int(self._sums.count[j])
+            column.low, column.high = float(self._sums.low[j]), float(self._sums.high[j])
+        for j in self._lines_with_unit:
+            self._blame_bare_numbers(self.columns[j])
 
     def summaries(self, ignoring: Set[int] = frozenset()) -> Summaries:
         """`ignoring` are columns whose labels are known to be levels."""
@@ -108,7 +148,7 @@ class Scan:
                 self._seen[label] += len(places)
 
     def _level_codes(self, column: Column, raw: Coded, lines: Ints) -> Floats:
-        known, declared_levels = self._codes[column.index], set(column.declared.order)
+        declared_levels = set(column.declared.order)
         counts = np.bincount(raw.codes, minlength=len(raw.labels))
         codes = np.full(len(raw.labels), np.nan)
         present = np.flatnonzero(counts)
@@ -120,15 +160,20 @@ class Scan:
             if label in self._missing and label not in declared_levels:
                 column.marks[label] = None
                 continue
-            code = known.get(label)
-            if code is None and not column.overflows:
-                code = known[label] = len(known)
-                column.labels.append(label)
-                column.counts.append(0)
-            code = len(known) - 1 if code is None else code
-            column.counts[code] += count
-            codes[position] = code
+            codes[position] = self._counted(column, label, count)
         return codes[raw.codes]
+
+    def _counted(self, column: Column, label: str, count: int) -> int:
+        """Returns its code."""
+        known = self._codes[column.index]
+        code = known.get(label)
+        if code is None and not column.overflows:
+            code = known[label] = len(known)
+            column.labels.append(label)
+            column.counts.append(0)
+        code = len(known) - 1 if code is None else code
+        column.counts[code] += count
+        return code
 
     def _read(self, column: Column, cell: str) -> Numeral | None:
         return measure(cell) if column.index in self.kinds.measures else numeral(cell)
@@ -159,6 +204,7 @@ class Scan:
         if not len(lines):
             return
         column.unit = column.unit or unit
+        self._first_with_unit.setdefault(column.index, lines[:1])
         if unit != column.unit:
             problem = f"this value is in {unit}, but earlier ones are in {column.unit}. Convert them to one unit."
             column.blame(Fault(int(lines[0]), problem + self._other_remedies(column), is_of_whole_column=True))

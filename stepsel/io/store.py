@@ -3,13 +3,19 @@
 import mmap
 import tempfile
 import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import IO, Any
+from itertools import chain
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from stepsel.arrays import Floats
 from stepsel.errors import DataError
+from stepsel.parallel import thread_map
+
+Item = TypeVar("Item", bound=tuple[int, ...])
+Value = TypeVar("Value")
 
 MEMORY_BUDGET = 480 << 20  # bytes of typed rows held in memory; the rest go to a temporary file
 _MOST_CELLS_SHARED = 1 << 23
@@ -54,6 +60,14 @@ class Store:
                 f"The rows do not fit in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a larger disk."
             ) from error
         self._items.append((offset, matrix.shape))
+
+    def map(self, work: Callable[[Item], Value], items: Sequence[Item], is_heavy: bool = False) -> Iterator[Value]:
+        """`work` of each item, in order. An item starts with the index of the one matrix that it needs."""
+        return thread_map(work, items) if is_heavy else map(work, items)
+
+    def stream(self, work: Callable[[Item], Iterable[Value]], items: Sequence[Item]) -> Iterator[Value]:
+        """The same for work that gives many values, from the matrices of one file."""
+        return chain.from_iterable(map(work, items))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A file cannot be pickled, so the matrices are, one by one."""

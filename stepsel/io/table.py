@@ -1,9 +1,9 @@
 """A table that has been read: what is known of each column, and its typed rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from stepsel.arrays import Floats, Ints, Mask
 from stepsel.errors import DataError
 from stepsel.io.blocks import Block, Declared
 from stepsel.io.names import NameIndex
+from stepsel.io.positions import Positions
 from stepsel.io.store import Store
 from stepsel.records.data import Filtered, Reading
 from stepsel.records.notes import Note
+
+Value = TypeVar("Value")
 
 MOST_LEVELS = 100_000  # a text column with more distinct values is no longer counted
 
@@ -61,8 +64,7 @@ class Column:
 class Table:
     """The input, typed. Block i is `store[i]`, shaped (columns, rows), and `lines[i]` says where its rows stood."""
 
-    name: str
-    unit: str  # what its positions are called: line or row
+    positions: Positions
     decimal: str
     reading: Reading
     columns: list[Column]
@@ -72,6 +74,10 @@ class Table:
     sha256: str = ""
     filtered: list[Filtered] = field(default_factory=list)  # rows that it does not hold
 
+    @property
+    def name(self) -> str:
+        return self.positions.name
+
     @cached_property
     def rows(self) -> int:
         return sum(map(len, self.lines))
@@ -80,17 +86,24 @@ class Table:
     def names(self) -> NameIndex:
         return NameIndex(column.name for column in self.columns)
 
+    def block(self, index: int) -> Block:
+        """Where the rows are on a cluster this fetches them, so a pass over many belongs in `map`."""
+        return Block(self.lines[index], self.store[index], index)
+
     def blocks(self) -> Iterator[Block]:
-        return (Block(lines, self.store[i]) for i, lines in enumerate(self.lines))
+        return map(self.block, range(len(self.lines)))
+
+    def map(self, work: Callable[[Block], Value], is_heavy: bool = False) -> Iterator[Value]:
+        """`work` of each block, in order, done wherever the rows are. It must change nothing."""
+        return self.store.map(lambda item: work(self.block(item[0])), [(i,) for i in range(len(self.lines))], is_heavy)
 
     def values(self, column: Column, kept: list[Mask] | None = None) -> Floats:
         """One whole column; `kept` has a mask for each block."""
-        parts = (block.values[column.index] for block in self.blocks())
-        return np.concatenate([part.copy() if kept is None else part[kept[i]] for i, part in enumerate(parts)])
+        parts = self.map(lambda block: block.values[column.index].copy())
+        return np.concatenate([part if kept is None else part[kept[i]] for i, part in enumerate(parts)])
 
     def place(self, line: int, column: Column) -> str:
-        where = f", {self.unit} {line}" if line else ""
-        return f"{self.name}{where}, column {column.name}"
+        return f"{self.positions.place(line)}, column {column.name}"
 
     def first_line(self, column: Column, value: float) -> int:
         return int(np.concatenate(self.lines)[np.argmax(self.values(column) == value)])

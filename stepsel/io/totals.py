@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import reduce
 
 import numpy as np
 
 from stepsel.arrays import Floats
 from stepsel.errors import DataError
+from stepsel.io.blocks import Block
 from stepsel.io.table import Table
 
 _TOTAL = re.compile(
@@ -50,6 +52,12 @@ class Sums:
         self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1, initial=np.inf))
         self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
 
+    def merge(self, other: "Sums") -> "Sums":
+        with np.errstate(all="ignore"):
+            self.count, self.total = self.count + other.count, self.total + other.total
+        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return self
+
 
 class Summaries:
     """`labels` has, by line, the cells that read like Total or Average; `sums` is over every row."""
@@ -87,14 +95,16 @@ class Summaries:
         others = self._sums_without(totals)
         with np.errstate(invalid="ignore"):
             reach = np.where(others.high > others.low, _FAR * (others.high - others.low), np.inf)[:, None]
-            for block in self._table.blocks():
+            for block in (
+                self._table.block(i) for i, own in enumerate(self._table.lines) if np.isin(own, totals).any()
+            ):
                 lines = block.lines[labelled := np.isin(block.lines, totals)]
                 values = self._finite(block.values[:, labelled])
                 far = ((values > others.high[:, None] + reach) | (values < others.low[:, None] - reach)).any(axis=0)
                 if far.any():
                     line = int(lines[far.argmax()])
                     raise DataError(
-                        f"{self._table.name}, {self._table.unit} {line}: the row is labelled {self._labels[line]!r} "
+                        f"{self._table.positions.place(line)}: the row is labelled {self._labels[line]!r} "
                         "and lies far outside the data, but is not the sum of the columns. Delete it if it is a total "
                         "or subtotal. If it is data, name the label's column in --categorical."
                     )
@@ -118,14 +128,16 @@ class Summaries:
         return np.where(np.isinf(numbers), np.nan, numbers)
 
     def _row(self, line: int) -> Floats:
-        block = next(block for block in self._table.blocks() if block.lines[-1] >= line)
+        block = self._table.block(next(i for i, lines in enumerate(self._table.lines) if lines[-1] >= line))
         return self._finite(block.values[:, block.lines.searchsorted(line)])
 
     def _sums_without(self, lines: list[int]) -> Sums:
-        sums = Sums(len(self._numeric))
-        for block in self._table.blocks():
+        def of_block(block: Block) -> Sums:
+            sums = Sums(len(self._numeric))
             sums.add(self._finite(block.values[:, ~np.isin(block.lines, lines)]))
-        return sums
+            return sums
+
+        return reduce(Sums.merge, self._table.map(of_block))
 
 
 def _is_half_of(totals: Floats, row: Floats) -> bool:

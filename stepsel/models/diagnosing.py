@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from stepsel.io.positions import Positions
 from stepsel.models.fitted import RowFits
 from stepsel.records.model import DiagnosticTest, InfluentialRow
 
@@ -16,13 +17,13 @@ def judged(name: str, statistic: float, p: float, if_rejected: str, otherwise: s
     return {"test": name, "statistic": float(statistic), "p_value": p, "meaning": meaning}
 
 
-def influential_rows(rows: RowFits) -> list[InfluentialRow]:
+def influential_rows(rows: RowFits, positions: Positions) -> list[InfluentialRow]:
     """The largest Cook's distances, then the first rows of leverage 1, which have none."""
     is_full = np.isnan(rows.cooks_d) & (rows.leverages > 0.5)
     ranked = np.argsort(-rows.cooks_d, kind="stable")
     return [
         {
-            "line": int(rows.lines[i]),
+            **positions.located(int(rows.lines[i])),
             "residual": 0.0 if is_full[i] else rows.residuals[i],
             "studentized": rows.studentized[i],
             "leverage": rows.leverages[i],

@@ -8,6 +8,7 @@ import numpy as np
 from stepsel.arrays import Floats, Mask
 from stepsel.design.encoding import Encoder, needed_column, refuse_other_units
 from stepsel.design.transforms import TRANSFORMS, smeared
+from stepsel.io.blocks import Block
 from stepsel.io.table import Column, Table
 from stepsel.models.fitted import Predictor
 
@@ -52,14 +53,11 @@ class Predictions(NamedTuple):
             names = [f"{name}_new" for name in names]
         return names
 
-    def blocks(self) -> Iterator[Predicted]:
-        """For each of the table's blocks."""
-        step = max(1, _BATCH_CELLS // (self.predictor.coding.width + 1))
-        for block in self.encoder.table.blocks():
-            is_total = np.isin(block.lines, self.totals)
-            starts = range(0, len(is_total), step)
-            parts = [self._predict(block.values[:, i : i + step], is_total[i : i + step]) for i in starts]
-            yield Predicted(np.hstack([part.values for part in parts]), [r for part in parts for r in part.reasons])
+    def of_block(self, block: Block) -> Predicted:
+        step, is_total = max(1, _BATCH_CELLS // (self.predictor.coding.width + 1)), np.isin(block.lines, self.totals)
+        starts = range(0, len(is_total), step)
+        parts = [self._predict(block.values[:, i : i + step], is_total[i : i + step]) for i in starts]
+        return Predicted(np.hstack([part.values for part in parts]), [r for part in parts for r in part.reasons])
 
     def _predict(self, block: Floats, is_total: Mask) -> Predicted:
         predictor, target = self.predictor, self.predictor.coding.target

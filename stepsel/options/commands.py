@@ -67,6 +67,10 @@ class StepOptions(RuleOptions, WatchingOptions, TimeLimit, FitOptions):
     )
 
     def _refuse_conflicts(self) -> None:
+        if self.interactive and self.scheduler is not None:
+            raise UsageError(
+                "--interactive cannot be used with --scheduler: the search runs on a worker, out of reach."
+            )
         if self.cv != "off":
             self._refuse_together("interactive", "cv")
         if self.cv == "off" or self.interactive or self.holdout or self.validate is not None:

@@ -95,9 +95,11 @@ def _penalty(flag: str, value: Any) -> float | str:
     if str(value).lower() in ("1se", "min"):
         return str(value).lower()
     with suppress(ValueError, TypeError):
-        if 1e-200 < float(value) < 1e200 and not isinstance(value, bool):
+        if 1e-200 <= float(value) <= 1e200 and not isinstance(value, bool):
             return float(value)
-    raise UsageError(f"{flag} must be 1se, min or a number above 0, not {value}. For no penalty, use the fit command.")
+    raise UsageError(
+        f"{flag} must be 1se, min or a number from 1e-200 to 1e200, not {value}. For no penalty, use the fit command."
+    )
 
 
 def _tuning_folds(flag: str, value: Any) -> int | str:
@@ -105,6 +107,14 @@ def _tuning_folds(flag: str, value: Any) -> int | str:
         if (folds := _folds(flag, value)) != "off":
             return folds
     raise UsageError(f"{flag} must be loo or a number of folds of at least 2, not {value}.")
+
+
+def _address(flag: str, value: Any) -> str:
+    scheme, _, place = _text(flag, value).rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme != "inproc" and not (host and port.isdecimal()):
+        raise UsageError(f"{flag} needs a host and a port, as in tcp://127.0.0.1:8786, and not {value!r}.")
+    return str(value)
 
 
 def _asker(flag: str, value: Any) -> Any:
@@ -173,6 +183,7 @@ FOLDS = Kind("K|loo|off", _folds)
 TUNING_FOLDS = Kind("K|loo", _tuning_folds)
 PENALTY = Kind("1se|min|NUMBER", _penalty)
 INPUT = Kind("FILE", lambda _, value: value, "path")  # the reader checks it
+ADDRESS = Kind("ADDRESS", _address)
 PATH = Kind("PATH", _text, "path")
 PATHS = Kind("PATH", _names, "path", is_repeatable=True)
 ASKER = Kind("", _asker, "switch")  # the command line supplies the function

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stepsel.errors import UsageError
 from stepsel.options.declaring import MISSING, MODEL, READING, Options, option
-from stepsel.options.kinds import DECIMAL_MARK, ENCODING, NAME, SEPARATOR, SWITCH, texts, whole
+from stepsel.options.kinds import ADDRESS, DECIMAL_MARK, ENCODING, NAME, SEPARATOR, SWITCH, texts, whole
 
 
 class ReadOptions(Options):
@@ -51,3 +51,10 @@ class RunOptions(ReadOptions):
     """What every command takes."""
 
     jobs: int | None = option(READING, whole(1), "The cores to use. Default: all.", is_stored=False)
+    scheduler: str | None = option(
+        READING, ADDRESS, "Work on this Dask cluster, whose workers read the files themselves.", is_stored=False
+    )
+
+    def _refuse_conflicts(self) -> None:
+        if self.scheduler is not None:
+            self._refuse_pointless(["jobs"], "with --scheduler, whose workers have their own threads")

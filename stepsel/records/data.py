@@ -22,6 +22,7 @@ class Reading(TypedDict):
     decimal: NotRequired[str]
     header_line: NotRequired[int | None]
     sheet: NotRequired[str]
+    files: NotRequired[int]
 
 
 class DataSummary(TypedDict):

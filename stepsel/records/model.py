@@ -181,8 +181,12 @@ class DiagnosticTest(TypedDict):
     meaning: str
 
 
-class InfluentialRow(TypedDict):
+class Located(TypedDict):
+    file: NotRequired[str]  # if the input has several
     line: int
+
+
+class InfluentialRow(Located):
     residual: Statistic
     studentized: Statistic
     leverage: Statistic

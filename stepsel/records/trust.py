@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
+from stepsel.records.model import Located
 from stepsel.records.values import Statistic
 
 Scheme: TypeAlias = Literal["random", "clusters", "copies", "runs", "forward"]  # how rows were dealt
@@ -81,8 +82,7 @@ class LevelRange(TypedDict):
     terms: list[str]
 
 
-class DecidingRow(TypedDict):
-    line: int
+class DecidingRow(Located):
     terms: list[str]
 
 

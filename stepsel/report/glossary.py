@@ -101,6 +101,7 @@ FIELDS = {
     "step": Field("Step"),
     "size": Field("Size"),
     "rank": Field("Rank"),
+    "file": Field("File", is_text=True),
     "line": Field("Line"),
     "n": Field("Rows", _count),
     "parameters": Field("Coefs"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stepsel.phrases import count_of, listed
 from stepsel.records.report import Report
 from stepsel.report.families import TESTS, family_of, vocabulary
-from stepsel.report.glossary import FIELDS
+from stepsel.report.glossary import FIELDS, significant
 
 _SEARCHES = {
     "forward": "forward selection",
@@ -136,9 +136,9 @@ def _lasso(report: Report) -> Iterator[str]:
             else "was the largest within one standard error of the least"
         )
         folds = _FOLDS[section["scheme"] or ""].format(section["folds"])
-        yield f"The penalty, {section['penalty']:.4g}, {rule} error in {folds}."
+        yield f"The penalty, {significant(section['penalty'], 4)}, {rule} error in {folds}."
     else:
-        yield f"The penalty was fixed at {section['penalty']:.4g}."
+        yield f"The penalty was fixed at {significant(section['penalty'], 4)}."
     yield f"The final model has {listed(model['terms'], 30) or 'no predictors'}."
     if section["refit"] is not None:
         yield "Standard errors and p-values are those of an unpenalised refit of these terms."
@@ -178,7 +178,7 @@ def _inference(report: Report) -> Iterator[str]:
 
 
 def _validation(report: Report) -> Iterator[str]:
-    if not (record := report.get("validation")) or not record["n"]:
+    if not (record := report.get("validation")) or not record["n"] or ("model" in report and record["mspr"] is None):
         return
     if record["kind"] == "cv":
         is_searched = "conclusion" in report or ("models" in report and not report["settings"]["models"])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from stepsel.errors import StepselError, UsageError
+from stepsel.io.parts.listing import files_in, is_several
 
 
 def refuse_bad_destination(path: str, inputs: Iterable[str]) -> None:
@@ -13,10 +14,11 @@ def refuse_bad_destination(path: str, inputs: Iterable[str]) -> None:
         raise UsageError(f"--output {path} is a folder. Name a file.")
     if not os.path.isdir(os.path.dirname(os.path.abspath(path))):
         raise UsageError(f"--output {path}: its folder does not exist.")
-    for source in inputs:
+    for given in inputs if os.path.exists(path) else ():
         with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
-                raise UsageError(f"--output {path} would overwrite the input. Choose another name.")
+            for source in [file.path for file in files_in(given)] if is_several(given) else [given]:
+                if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
+                    raise UsageError(f"--output {path} would overwrite the input. Choose another name.")
 
 
 def refuse_bad_folder(path: str) -> None:

@@ -8,7 +8,7 @@ from stepsel.errors import UsageError
 from stepsel.records import data, model, notes, search, trust
 from stepsel.records.report import Report
 from stepsel.records.values import plain
-from stepsel.report.evidence import Evidence, residual_columns
+from stepsel.report.evidence import ROWS_ON_CLUSTER, Evidence, residual_columns
 from stepsel.report.families import family_of
 
 
@@ -85,7 +85,8 @@ def table_rows(report: Report, name: str | None, evidence: Evidence) -> tuple[li
     if name == "matrix":
         return ["column", *found], [[column, *row.values()] for column, row in found.items()]
     if name == "residuals":
-        assert evidence.model is not None
+        if evidence.model is None:
+            raise UsageError(ROWS_ON_CLUSTER)
         columns = residual_columns(evidence.model)
         return list(columns), list(
             map(list, zip(*(plain(values.tolist()) for values in columns.values()), strict=True))
@@ -94,6 +95,7 @@ def table_rows(report: Report, name: str | None, evidence: Evidence) -> tuple[li
         found = [{"model": each["name"], **row} for each in found for row in each["coefficients"]]
     rows = found if isinstance(found, list) else [found]
     fields = [field for field in fields if field not in _OF_TRANSFORMED_TARGETS or (rows and field in rows[0])]
+    fields = [field for field in fields if field != "file" or "files" in report["data"]["reading"]]
     if family_of(report) == "gaussian" and "mean_deviance" not in report.get("validation", {}):
         fields = [field for field in fields if field not in _OF_OTHER_FAMILIES]
     elif name != "validation":

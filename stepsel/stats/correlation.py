@@ -21,21 +21,23 @@ _MOST_RANKED = 5e8
 
 
 def correlations(table: Table, columns: Sequence[Column], kept: list[Mask], method: str) -> Floats:
-    if method == "spearman":
-        blocks = _rank_blocks(table, columns, kept)
-        centres = np.full(len(columns), sum(map(np.count_nonzero, kept)) / 2)
-    else:
-        positions = [column.index for column in columns]
-        pairs = zip(table.blocks(), kept, strict=True)
-        blocks = (b.values[positions] if mask.all() else b.values[positions][:, mask] for b, mask in pairs)
-        centres = first_rows(table, kept)[positions].mean(axis=1)
-
     def reduced(values: Floats) -> ReducedRows:
         rows = np.ones((len(values) + 1, values.shape[1]))
         np.subtract(values, centres[:, None], out=rows[1:])
         return reduce(rows.T)
 
-    matrix = Triangle.of(merge(thread_map(reduced, blocks)), True, np.zeros(len(columns))).matrix
+    def of_block(block: Block) -> ReducedRows:
+        values, mask = block.values[positions], kept[block.number]
+        return reduced(values if mask.all() else values[:, mask])
+
+    positions = [column.index for column in columns]
+    if method == "spearman":
+        centres = np.full(len(columns), sum(map(np.count_nonzero, kept)) / 2)
+        parts = thread_map(reduced, _rank_blocks(table, columns, kept))
+    else:
+        centres = first_rows(table, kept)[positions].mean(axis=1)
+        parts = table.map(of_block, is_heavy=True)
+    matrix = Triangle.of(merge(parts), True, np.zeros(len(columns))).matrix
     unit = matrix / np.linalg.norm(matrix, axis=0)
     result: Floats = np.clip(unit.T @ unit, -1, 1)
     np.fill_diagonal(result, 1)
@@ -76,7 +78,7 @@ def pairwise_correlations(table: Table, columns: Sequence[Column], method: str) 
         present, x = (~np.isnan(x)).astype(float), np.nan_to_num(x)
         return np.array([present @ present.T, x @ present.T, x**2 @ present.T, x @ x.T])
 
-    n, totals, squares, products = accumulated(np.add, thread_map(sums, table.blocks()))
+    n, totals, squares, products = accumulated(np.add, table.map(sums, is_heavy=True))
     with np.errstate(all="ignore"):
         spreads = squares - totals**2 / n
         spreads = np.where((spreads > 1e-12 * squares) & (n > 2), spreads, np.nan)

@@ -5,21 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from stepsel.assess.validation import Scores, fold_scores
-from stepsel.commands.parts.model import model_record, rows_lost_to_unused
+from stepsel.commands.parts.model import final_tests, model_record, rows_lost_to_unused
 from stepsel.design.design import Design
 from stepsel.design.terms import Terms
 from stepsel.errors import DataError
 from stepsel.models.fitted import FittedModel, Summary
 from stepsel.models.protocols import Problem
 from stepsel.records.model import FinalTest, without_press
-from stepsel.records.notes import Note, note
+from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import Findings, ReportPart
 from stepsel.records.search import Entry, LassoSummary, PathPoint, Refit
 from stepsel.select.lasso import LassoTrace
 from stepsel.select.selector import Selection
 
 # Of the notes on an unpenalised model, those that hold for a shrunken one too.
-_STILL_TRUE = {"perfect_fit", "lone_explainer", "overdispersed", "weights_as_counts", "no_hc3"}
+_STILL_TRUE = {"lone_explainer", "weights_as_counts", "robust_undefined"}
+_REWORDED = {
+    "perfect_fit": "Without shrinking, these terms fit every row exactly. Is the target computed from them?",
+    "overdispersed": "The target varies more than its family allows, so the refit's tests overstate the evidence, "
+    "unless they are made with --robust hc3 or --cluster.",
+}
 
 
 def refit(problem: Problem, terms: Terms) -> FittedModel | None:
@@ -28,6 +33,14 @@ def refit(problem: Problem, terms: Terms) -> FittedModel | None:
         return None
     try:
         return problem.fit(terms)
+    except DataError:
+        return None
+
+
+def refit_tests(problem: Problem, terms: Terms, unpenalised: Summary | None) -> list[FinalTest] | None:
+    """None if they cannot be made. They take fits of parts of the model, which need not converge."""
+    try:
+        return None if unpenalised is None else final_tests(problem, terms, unpenalised, is_searched=True)
     except DataError:
         return None
 
@@ -66,8 +79,9 @@ def lasso_part(
     inherited = [*(() if unpenalised is None else unpenalised.notes), *problem.notes()]
     notes = [
         *(item for item in inherited if item["code"] in _STILL_TRUE),
+        *(warning(item["code"], _REWORDED[item["code"]]) for item in inherited if item["code"] in _REWORDED),
         *shrunken.notes,
-        *_notes(record, selection.terms != design.forced, trace.is_tuned),
+        *_notes(record, len(design.forced) < len(selection.terms) < len(design.terms), trace.is_tuned),
         *rows_lost_to_unused(design, shrunken.predictor.coding),
     ]
     model = model_record(design, selection.terms, shrunken, tests, None)

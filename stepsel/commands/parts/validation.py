@@ -54,6 +54,9 @@ def validation_record(scores: Scores, predictor: Predictor | None) -> Validation
             "calibration_slope": None,
         }
         record = {**record, **blank, **errors.measures[0], "fitted_mean_deviance": predictor.fitted_loss()}
+        if scores.failed_folds and predictor.coding.family == "binomial" and not np.isfinite(record["auc"] or np.nan):
+            # All of one outcome were in a fold that failed, so the errors on the others say nothing.
+            record = {**record, **blank, "mspr": None, "r2": None, "sse": None, "rmse": None, "mae": None}
     if scores.scheme is not None:
         record["scheme"] = scores.scheme
     if scores.kind == "cv":

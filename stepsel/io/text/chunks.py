@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from stepsel.arrays import Floats, Ints
 from stepsel.errors import DataError
-from stepsel.io.blocks import Coded, RawBlock
+from stepsel.io.blocks import Coded, RawBlock, Written
 from stepsel.io.buffers import floats_of
 from stepsel.io.cells import tidy
 from stepsel.io.text.layout import LONGEST_ROW, Layout, Record, records, split_fields
@@ -140,7 +140,7 @@ class Parser:
 
     def _block(self, data: bytes, separator: str, lines: Ints, text: Set[int]) -> RawBlock | None:
         if (columns := self._of_long_rows(data, separator, len(lines), text)) is not None:
-            return RawBlock(lines, columns, (data, separator))
+            return RawBlock(lines, columns, Written(data, separator))
         table = self._read(data, separator, text)
         if table is None and (guessed := self._read(data, separator, None)) is not None:
             numbers = (pa.float64(), pa.int64(), pa.null())
@@ -150,7 +150,7 @@ class Parser:
                 table = self._read(data, separator, set(range(len(self._keys))))
         if table is None or table.num_rows != len(lines):
             return None
-        return RawBlock(lines, _columns_of(table), (data, separator))
+        return RawBlock(lines, _columns_of(table), Written(data, separator))
 
     def _of_long_rows(self, data: bytes, separator: str, rows: int, text: Set[int]) -> list[Floats | Coded] | None:
         if (parts := recast(data, separator.encode(), len(self._keys), text)) is None:

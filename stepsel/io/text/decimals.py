@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from stepsel.errors import DataError
 from stepsel.io.blocks import Coded
@@ -15,23 +16,40 @@ from stepsel.io.units import measure
 from stepsel.records.notes import Note, note
 
 
+class DoubtfulMark(DataError):
+    """No number in the file settles it."""
+
+
+class Mark(NamedTuple):
+    sign: str
+    column: str | None = None  # whose numbers prove it
+    notes: Sequence[Note] = ()
+
+
 def decimal_mark(
     name: str,
     layout: Layout,
     sample: Mapping[int, Sequence[str]],
     chunks: Callable[[], Iterator[Chunk]],
     hints: ColumnHints,
-) -> tuple[str, list[Note]]:
+) -> Mark:
     """From the first cells of the numeric columns or, if those fit both marks, from as much of the file as it takes."""
     used = hints.in_use(layout.header)
     between_commas = layout.separator == "," and len(layout.header) > 1
-    if decimal := _vote((cells for j, cells in sample.items() if j in used), between_commas):
-        return decimal, []
+
+    def proven(columns: Mapping[int, Sequence[str]]) -> Mark | None:
+        if (sign := _vote((cells for j, cells in columns.items() if j in used), between_commas)) is None:
+            return None
+        voters = (j for j, cells in columns.items() if j in used and _vote([cells], between_commas) == sign)
+        return Mark(sign, layout.header[next(voters, min(used))])
+
+    if mark := proven(sample):
+        return mark
     usual = "," if layout.separator == ";" else "."
     doubts_points = "," in (usual, hints.earlier_decimal)  # otherwise 1.234 is what it looks like
     sign_of_comma = b'"' if layout.separator == "," else b","
     if not doubts_points and not any(sign_of_comma in chunk.data for chunk in chunks()):
-        return ".", []
+        return Mark(".")
 
     parser = Parser(name, layout, ".")
     doubt, is_confirmed, are_thousands = None, False, False
@@ -44,8 +62,8 @@ def decimal_mark(
             and re.search(r"\d[.,]\d", " ".join(column.labels))
             and mostly_numbers(cells := [tidy(label) for label in column.labels], layout.shape.missing, measure)
         }
-        if decimal := _vote((cells for j, (_, cells) in columns.items() if j in used), between_commas):
-            return decimal, []
+        if mark := proven({j: cells for j, (_, cells) in columns.items()}):
+            return mark
         # A column that is not in use may hold codes such as 1.10, so it can only confirm the separator's usual mark.
         is_confirmed |= _vote((cells for j, (_, cells) in columns.items() if j not in used), between_commas) == usual
         doubts = (
@@ -59,10 +77,10 @@ def decimal_mark(
             _hold_thousands(cells) for j, (_, cells) in columns.items() if j in used
         )
     if is_confirmed or doubt is None:
-        return (usual if is_confirmed else "."), []
+        return Mark(usual if is_confirmed else ".")
     line, heading, cell = doubt
     if are_thousands:
-        return ".", [note("thousands", f"Commas in numbers such as {cell} were read as marking thousands.")]
+        return Mark(".", notes=[note("thousands", f"Commas in numbers such as {cell} were read as marking thousands.")])
     raise _doubt(f"{name}, line {line}, column {heading}", cell)
 
 
@@ -76,8 +94,8 @@ def refuse_doubtful_commas(name: str, texts: Mapping[str, Mapping[int, str]]) ->
                 raise _doubt(f"{name}, row {row}, column {heading}", cell)
 
 
-def _doubt(place: str, cell: str) -> DataError:
-    return DataError(
+def _doubt(place: str, cell: str) -> DoubtfulMark:
+    return DoubtfulMark(
         f"{place}: {cell!r} could hold a decimal mark or a thousands mark. Pass --decimal . or --decimal , to say "
         "which marks decimals. No other number in the file settles it."
     )

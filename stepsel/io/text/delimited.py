@@ -15,7 +15,7 @@ from stepsel.io.formats import refuse_other_than_text
 from stepsel.io.hints import ColumnHints
 from stepsel.io.missing import MissingMarks
 from stepsel.io.text.chunks import Chunk, Parser, cut, too_long
-from stepsel.io.text.decimals import decimal_mark
+from stepsel.io.text.decimals import Mark, decimal_mark
 from stepsel.io.text.layout import LONGEST_ROW, ONE_COLUMN, Layout, find_layout, mostly_numbers
 from stepsel.io.text.margins import may_be_comment
 from stepsel.io.units import measure
@@ -44,8 +44,8 @@ def open_delimited(file: File, options: ReadOptions, hints: ColumnHints) -> Sour
     wordy = {j for j, cells in enumerate(sample) if cells and not mostly_numbers(cells, missing)}
     numeric = {j: cells for j, cells in enumerate(sample) if j not in wordy or mostly_numbers(cells, missing, measure)}
     chunks = partial(_chunks, file, encoding, layout)
-    decimal, notes = (
-        (options.decimal, []) if options.decimal else decimal_mark(file.name, layout, numeric, chunks, hints)
+    decimal, proof, notes = (
+        Mark(options.decimal) if options.decimal else decimal_mark(file.name, layout, numeric, chunks, hints)
     )
     bare = re.compile(rf"[-+0-9eE{decimal}]+")
     formatted = {j for j, cells in enumerate(sample) if not all(map(bare.fullmatch, cells))}  # so not for Arrow to read
@@ -75,6 +75,7 @@ def open_delimited(file: File, options: ReadOptions, hints: ColumnHints) -> Sour
         likely_text=wordy | {j for j, cells in enumerate(sample) if is_padded(cells)},
         digit_counts={j: digits for j, cells in enumerate(sample) if (digits := digit_count(cells)) > 1},
         notes=[*_on_descriptions(layout), *notes],
+        decimal_column=proof,
     )
 
 

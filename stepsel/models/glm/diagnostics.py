@@ -29,7 +29,7 @@ def diagnose(scorer: GlmScorer, solution: Solution, sample: Sample, rows: RowFit
     return {
         "tests": tests,
         "condition_number": solution.condition_number(sample.coding),
-        "influential_rows": influential_rows(rows),
+        "influential_rows": influential_rows(rows, sample.table.positions),
         "box_cox": None,
     }
 

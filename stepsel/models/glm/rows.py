@@ -58,9 +58,9 @@ class Rows:
     parts: Ints | None = None  # of each row, if the work needs to know
 
     @classmethod
-    def of(cls, sample: Sample, terms: TermList, parts: Ints | None = None, most_held: int = MOST_CELLS_HELD) -> "Rows":
+    def of(cls, sample: Sample, terms: TermList, parts: Ints | None = None, most_held: int | None = None) -> "Rows":
         columns, held = np.arange(sample.coding.width + 1), None
-        if sample.n * len(columns) <= most_held:
+        if sample.n * len(columns) <= (MOST_CELLS_HELD if most_held is None else most_held):
             held = _chunk_of(sample.whole(), slice(-1), parts)
         return cls(sample, terms, columns, held, parts)
 

@@ -14,6 +14,7 @@ from stepsel.models.shrinking import PathQuery
 MOST_PENALTIES, _LEAST_PENALTIES = 100, 5
 _LOWEST, _LOWEST_IF_WIDE = 1e-4, 1e-2  # as shares of the highest penalty
 _LEAST_RATIO = 1e-3  # under which the path starts as for this one, since a ridge never leaves out every term
+_HEAVY_RIDGE = 100.0  # which leaves a standardised column a hundredth of its coefficient
 _LEAST_GAIN, _SATURATED = 1e-5, 0.999
 _STRIDE = 0.6  # from one penalty to the next, where they only lead to one that was asked for
 
@@ -28,7 +29,13 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, highest: float, is_wide: bool, family: str, query: PathQuery) -> "Grid":
         highest = max(highest / max(query.l1_ratio, _LEAST_RATIO), 1e-100)
-        own = highest * (_LOWEST_IF_WIDE if is_wide else _LOWEST) ** np.linspace(0, 1, MOST_PENALTIES)
+        share = _LOWEST_IF_WIDE if is_wide else _LOWEST
+        lowest = highest * share
+        if family == "gaussian" and query.l1_ratio < 1:  # those two are in the target's units, but a ridge has none
+            highest = max(highest, _HEAVY_RIDGE) if query.l1_ratio < _LEAST_RATIO else highest
+            if highest * (1 - query.l1_ratio) >= _HEAVY_RIDGE:
+                lowest = share / (1 - query.l1_ratio)
+        own = highest * (lowest / highest) ** np.linspace(0, 1, MOST_PENALTIES)
         values = own = own if query.is_whole else own[:1]
         if query.penalty is not None:
             strides = min(60, math.floor(math.log(query.penalty / own[-1], _STRIDE)))

@@ -102,7 +102,7 @@ def diagnose(solution: Solution, sample: Sample, rows: RowFits) -> Diagnostics:
     return {
         "tests": tests,
         "condition_number": solution.condition_number(sample.coding),
-        "influential_rows": influential_rows(rows) if solution.sse else [],
+        "influential_rows": influential_rows(rows, sample.table.positions) if solution.sse else [],
         "box_cox": _box_cox(solution, sample, basis, rows),
     }
 

@@ -35,7 +35,10 @@ def refuse_empty(estimable: Mask) -> None:
 
 def own_frames(estimable: Mask, sample: Sample, batch: Batch) -> "tuple[pd.Series[float], pd.DataFrame]":
     """The target and the estimable columns, as the data has them."""
-    coding, index = sample.coding, pd.Index(batch.lines, name=sample.table.unit)
+    coding, positions = sample.coding, sample.table.positions
+    index = pd.Index(
+        list(map(positions.label, batch.lines.tolist())) if positions.files else batch.lines, name=positions.unit
+    )
     names = np.array([INTERCEPT, *coding.column_names()])[estimable]
     x = pd.DataFrame((batch.matrix[:-1].T @ coding.uncentring())[:, estimable], index, names)
     return pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name), x

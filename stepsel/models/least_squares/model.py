@@ -23,7 +23,6 @@ from stepsel.models.least_squares.robust import cluster_root, wald_p_values
 from stepsel.models.least_squares.solution import Solution
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.notes import NO_HC3, coefficient_notes, on_transformed_target
-from stepsel.phrases import listed
 from stepsel.records.model import Coefficient, Diagnostics, SequentialTest, TermSize
 from stepsel.records.notes import Note, note, warning
 
@@ -169,7 +168,7 @@ class LeastSquaresModel:
             lines = fits.lines[fits.leverages >= min(FULL_LEVERAGE, fits.leverages.max())]
             yield note(
                 "leverage_one",
-                f"PRESS and predicted R² are undefined: leverage is 1 at {self.sample.table.unit} "
-                f"{listed(list(map(str, lines)))}. The model fits such a row exactly, as it does the only row of a "
-                "level.",
+                f"PRESS and predicted R² are undefined: leverage is 1 at "
+                f"{self.sample.table.positions.listed(lines.tolist())}. The model fits such a row exactly, as it "
+                "does the only row of a level.",
             )

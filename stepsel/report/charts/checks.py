@@ -86,11 +86,17 @@ def leverage(report: Report, evidence: Evidence) -> Chart | None:
     ranked = np.argsort(-np.nan_to_num(rows.cooks_d), kind="stable")
     shown = np.union1d(ranked[: MOST_POINTS // 3], ranked[:: -(-len(ranked) // MOST_POINTS)])
     figure, axes = new_figure(3.4, width=6)
+    label = evidence.unpenalised.sample.table.positions.label
     axes.axhline(0, **GUIDE)
     axes.axvline(2 * rows.leverages.mean(), **GUIDE)
     axes.plot(rows.leverages[shown], rows.studentized[shown], **dots(len(shown)))
     for i in ranked[:5][np.isfinite(rows.studentized[ranked[:5]])]:
-        axes.annotate(str(rows.lines[i]), (rows.leverages[i], rows.studentized[i]), (4, 3), textcoords="offset points")
+        axes.annotate(
+            visible(label(int(rows.lines[i]))),
+            (rows.leverages[i], rows.studentized[i]),
+            (4, 3),
+            textcoords="offset points",
+        )
     axes.set(xlabel="Leverage", ylabel="Studentized residual")
     caption = (
         "Rows to the right of the line have over twice the mean leverage. The numbers are the lines with the largest "

@@ -68,5 +68,8 @@ def errors(report: Report) -> Chart:
     counts.set_xticks(penalties[some], [str(len(section["path"][at]["terms"])) for at in some])
     counts.minorticks_off()
     counts.set_xlabel("Terms")
-    caption = "The cross-validated error, give or take one standard error. The solid line marks the penalty, and the dashed one the least error."
+    caption = (
+        "The cross-validated error, give or take one standard error. "
+        "The solid line marks the penalty, and the dashed one the least error."
+    )
     return Chart(figure, caption)

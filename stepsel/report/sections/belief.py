@@ -47,10 +47,10 @@ def belief(report: Report) -> Iterator[Element]:
             "muted",
         )
         yield from in_own_units(report)
-    if report.get("validation", {}).get("tuning"):
+    if report.get("validation", {}).get("tuning") and report["validation"]["mspr"] is not None:
         yield Text(
-            "That error is the tuning curve's. The same folds chose the penalty, so it is a little hopeful: --cv 10 "
-            "chooses it again in each fold.",
+            "That error is the tuning curve's. The same folds chose the penalty, so it is a little hopeful: "
+            f"--cv {min(10, report['validation']['folds'])} chooses it again in each fold.",
             "muted",
         )
 
@@ -69,7 +69,7 @@ def _on_new_rows(report: Report) -> Iterator[Element]:
     record, where = report["validation"], f"on new rows ({source_of_new_rows(report)})"
     if record["brier"] is not None:
         text = f"The Brier score is {record['brier']:.3f} {where}, and {report['model']['fit']['brier']:.3f} as fitted."
-        if (slope := record["calibration_slope"]) is not None:
+        if (slope := record["calibration_slope"]) is not None and report["model"]["terms"]:
             text += f" The calibration slope is {slope:.2f}, where 1 is ideal."
         yield Text(text, "muted")
     elif record["mean_deviance"] is not None:

@@ -67,13 +67,16 @@ def _on_family(report: Report) -> str:
         per = f" per unit of {settings['exposure']}" if settings["exposure"] else ""
         return f"{name} regression of the mean of {target}{per}, with a log link."
     event = f"{target} out of {settings['trials']}" if settings["trials"] else f"{target} = {settings['event']}"
-    counted = f": {model['events']:,.10g} events in {model['cases']:,.10g}" if model else ""
+    noun = "event" if model and model["events"] == 1 else "events"
+    counted = f": {model['events']:,.10g} {noun} in {model['cases']:,.10g}" if model else ""
     return f"{name} regression of the odds of {event}{counted}."
 
 
 def _reading(data: DataSummary) -> str:
     reading = data["reading"]
-    facts = [f"sheet {reading['sheet']}"] if "sheet" in reading else []
+    facts = [count_of(reading["files"], "file")] if "files" in reading else []
+    if "sheet" in reading:
+        facts.append(f"sheet {reading['sheet']}")
     if reading["format"] in _FORMATS:
         facts.append(_FORMATS[reading["format"]])
     if "separator" in reading:

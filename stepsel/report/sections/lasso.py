@@ -51,8 +51,11 @@ def rule(report: Report) -> str:
 def path(report: Report) -> Iterator[Element]:
     section = report["lasso"]
     at = {point["penalty"]: point for point in section["path"]}
-    yield Heading("Order of entry")
-    if entries := section["entries"]:
+    yield Heading("Order of entry" if report["settings"]["l1_ratio"] else "Path")
+    if not report["settings"]["l1_ratio"]:
+        yield Text("A ridge shrinks every term, and leaves none out.")
+        yield Figure("lasso_path")
+    elif entries := section["entries"]:
         last = max((i for i, entry in enumerate(entries) if entry["selected"]), default=0)
         shown, rest = first_rows(entries, "entries", min(_MOST_ENTRIES, last + 1 + _ENTRIES_BEYOND))
         points = [at[entry["penalty"]] for entry in shown]
@@ -113,7 +116,9 @@ def coefficients(report: Report) -> Iterator[Element]:
     yield from rest
     if refit is not None:
         how = model.how_estimated(report, refit["estimator"])
-        yield Text(f"predict uses the shrunken estimates. The refit has no penalty{how}.", "muted")
+        yield Text(
+            f"predict uses the shrunken estimates. The refit is of the same terms without shrinking{how}.", "muted"
+        )
     yield from model.on_codings(report)
     yield Figure("curves")
     yield Figure("risks" if family_of(report) == "binomial" else "residuals")

@@ -66,8 +66,12 @@ def diagnostics(report: Report) -> Iterator[Element]:
         yield Text(_on_box_cox(box_cox))
     if section["influential_rows"]:
         yield Heading("Most influential rows")
-        yield grid(section["influential_rows"], "line residual studentized leverage cooks_d")
+        yield grid(section["influential_rows"], f"{_located(report)} residual studentized leverage cooks_d")
     yield from map(Figure, ("leverage", "residuals_by_predictor", "added_variables"))
+
+
+def _located(report: Report) -> str:
+    return "file line" if "files" in report["data"]["reading"] else "line"
 
 
 def _on_box_cox(found: BoxCox) -> str:
@@ -139,7 +143,7 @@ def stability(report: Report) -> Iterator[Element]:
     yield Heading("Rows whose removal alone changes the model")
     shown, rest = first_rows(section["deciding_rows"], "deciding_rows", 15)
     if shown:
-        yield Grid([column("line", shown), _changes(report, [row["terms"] for row in shown])])
+        yield Grid([*grid(shown, _located(report)).columns, _changes(report, [row["terms"] for row in shown])])
     else:
         yield Text(f"None of the {section['rows_tried']:,} tried.")
     yield from rest
