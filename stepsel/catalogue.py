@@ -20,6 +20,7 @@ class Command(Generic[Keywords]):
     module: str  # in stepsel.commands; if it makes a report, through its function `run`
     summary: str
     example: str  # what follows the folder of the sample data
+    common: str  # the options that most people need, which its help shows first
     title: str = ""  # of its report
     main_tables: tuple[str, ...] = ()  # CSV holds the first of these that the report has
     takes_report: bool = False
@@ -44,6 +45,7 @@ DESCRIBE = Command(
     module="describe",
     summary="Summarise each column: kind, gaps and distribution.",
     example="penguins.csv",
+    common="predictors where output",
     title="Columns",
     main_tables=("columns",),
     headings={MODEL: "Columns"},
@@ -54,6 +56,7 @@ CORR = Command(
     module="corr",
     summary="Show correlations as a heat map, and rank predictors.",
     example="smsa.csv --target Mortality --top 5",
+    common="target top method output",
     title="Correlations",
     main_tables=("correlations", "matrix"),
     headings={MODEL: "Columns", SEARCH: "Ranking"},
@@ -64,6 +67,7 @@ FIT = Command(
     module="modelling",
     summary="Fit every candidate, or those named, with no selection.",
     example="hald.csv --target y --predictors x1,x2",
+    common="target predictors exclude diagnostics output",
     title="Regression",
     main_tables=("coefficients",),
 )
@@ -73,6 +77,7 @@ BACKWARD = Command(
     module="modelling",
     summary="Start with every term and remove the weakest in turn.",
     example="smsa.csv --target Mortality --sls 0.1",
+    common="target sls criterion exclude include output",
     title="Backward elimination",
     main_tables=("steps",),
 )
@@ -82,6 +87,7 @@ FORWARD = Command(
     module="modelling",
     summary="Start with no terms and enter the strongest in turn.",
     example="hald.csv --target y --criterion aic",
+    common="target sle criterion exclude include output",
     title="Forward selection",
     main_tables=("steps",),
 )
@@ -91,6 +97,7 @@ STEPWISE = Command(
     module="modelling",
     summary="Enter terms, and remove any that stop earning a place.",
     example="smsa.csv --target Mortality --sle 0.1",
+    common="target sle sls criterion exclude include output",
     title="Stepwise selection",
     main_tables=("steps",),
 )
@@ -100,6 +107,7 @@ ALLSUBSETS = Command(
     module="modelling",
     summary="Find the exact best subsets of each size.",
     example="smsa.csv --target Mortality --best 2",
+    common="target criterion best top exclude include output",
     title="Best subsets",
     main_tables=("subsets",),
 )
@@ -109,6 +117,7 @@ LASSO = Command(
     module="modelling",
     summary="Shrink the estimates, and so leave some terms out.",
     example="smsa.csv --target Mortality",
+    common="target penalty l1_ratio exclude include output",
     title="Lasso",
     main_tables=("coefficients",),
 )
@@ -118,6 +127,7 @@ COMPARE = Command(
     module="compare",
     summary="Set models side by side on the same rows.",
     example="hald.csv --target y --model a=x1,x2 --model b=x1,x2,x4",
+    common="target models exclude output",
     title="Models compared",
     main_tables=("models",),
 )
@@ -127,6 +137,7 @@ STABILITY = Command(
     module="stability",
     summary="See how far a selection can be trusted.",
     example="smsa.csv --target Mortality --sle 0.1",
+    common="target method sle resamples exclude output",
     title="Stability of the selection",
     main_tables=("inclusion",),
 )
@@ -136,6 +147,7 @@ PREDICT = Command(
     module="predict",
     summary="Score new rows with the model in a JSON report.",
     example="smsa.csv --interval prediction",
+    common="interval output",
     takes_report=True,
     output=RowsOutput,
     headings={TRUST: "Intervals"},
@@ -146,6 +158,7 @@ CHECK = Command(
     module="check",
     summary="Test the model in a JSON report on new rows.",
     example="smsa.csv --require 'mspr<1500'",
+    common="require same_terms output",
     title="Check of the saved model",
     main_tables=("validation",),
     headings={MODEL: "Rows"},

@@ -82,3 +82,14 @@ def test_one_declaration_makes_an_option_everywhere():
     assert WithColour.restored(json.loads(done.stdout)["settings"]).colour == "blue"
     with pytest.raises(stepsel.UsageError, match="--colour must be one of red, blue"):
         command.parse({"target": "y", "colour": "green"})
+
+
+@pytest.mark.parametrize("command", catalogue.COMMANDS)
+def test_help_opens_with_a_few_options_and_lists_each_once(run, command):
+    text = run(command, "--help").stdout
+    first = text.partition("Most used:")[2].partition("\n\n")[0]
+    assert "--output" in first
+    assert len(re.findall(r"^  -", first, re.MULTILINE)) <= 7
+    flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
+    assert flags[0] in first
+    assert len(flags) == len(set(flags)) > len(keywords(command))

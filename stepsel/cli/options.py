@@ -14,11 +14,13 @@ _TYPES = {"text": str, "whole": int, "number": float, "path": click.Path(readabl
 
 def options_of(command: Command[...]) -> Iterator[tuple[str, click.Option]]:
     """Each option of a command, with the heading that it stands under in the help."""
-    for heading in HEADINGS:
-        for group in (command.option_class, command.output):
-            for key, declaration in group.declared.items():
-                if declaration.heading == heading:
-                    yield command.headings.get(heading, heading), _click_option([*group.flags(key), key], declaration)
+    groups = {key: group for group in (command.option_class, command.output) for key in group.declared}
+    common = command.common.split()
+    others = (key for key in groups if key not in common)
+    for key in (*common, *sorted(others, key=lambda key: HEADINGS.index(groups[key].declared[key].heading))):
+        declaration = groups[key].declared[key]
+        heading = "Most used" if key in common else command.headings.get(declaration.heading, declaration.heading)
+        yield heading, _click_option([*groups[key].flags(key), key], declaration)
 
 
 def _click_option(names: list[str], declaration: Option) -> click.Option:

@@ -69,6 +69,16 @@ class Sample:
     def n(self) -> int:
         return sum(int(np.count_nonzero(mask)) for mask in self.kept) if self.counts is None else int(self.counts.sum())
 
+    @property
+    def is_small(self) -> bool:
+        """So that its coded rows are kept."""
+        return self.n * (self.coding.width + 2) <= CACHED_CELLS
+
+    @cached_property
+    def weighted_rows(self) -> Floats:
+        """Shaped (rows, columns), from which a resample's rows are three times as quick to take."""
+        return np.ascontiguousarray(self.whole().weighted().T)
+
     def only(self, terms: Iterable[int]) -> "Sample":
         """The same rows, coded with these terms alone."""
         return replace(self, coding=self.coding.only(terms))
@@ -82,13 +92,13 @@ class Sample:
 
     def map(self, work: Callable[[Batch], Value]) -> Iterator[Value]:
         """`work` of each batch of rows, in order."""
-        if self.n * (self.coding.width + 2) <= CACHED_CELLS:
+        if self.is_small:
             return thread_map(work, self._batches)
         return self._coded(work)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the coded rows."""
-        return {key: value for key, value in vars(self).items() if key not in ("_batches", "_encoder")}
+        return {key: value for key, value in vars(self).items() if key not in ("_batches", "_encoder", "weighted_rows")}
 
     def of_own_rows(self, values: Array) -> Array:
         """From a value for each kept row, one for each of this sample's."""

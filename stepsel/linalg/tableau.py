@@ -7,6 +7,7 @@ Unlike sweeping cross-products, this never squares the condition number.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +68,10 @@ class Tableau:
     def sse(self) -> float:
         residual = self.data[self.rank :, -1]
         return float(residual.dot(residual))
+
+    @cached_property
+    def _most_noise(self) -> float:
+        return float(self.noise[:-1].max(initial=0))
 
     def coefficients(self, columns: int | Ints | Sequence[int] = -1) -> Floats:
         """Of these columns on the active ones, with a zero for each of the others."""
@@ -129,7 +134,7 @@ class Tableau:
         residuals = self.data[self.rank :]
         lengths = np.einsum("ij,ij->j", residuals, residuals)[columns]
         # Working out a column's noise costs as much as adding it, so only short residuals are put to the test.
-        doubtful = (lengths < (1e-5 + 1e3 * self.noise[:-1].max(initial=0)) ** 2).nonzero()[0]
+        doubtful = (lengths < (1e-5 + 1e3 * self._most_noise) ** 2).nonzero()[0]
         if len(doubtful):
             lengths[doubtful[lengths[doubtful] <= self.residual_noise(columns[doubtful]) ** 2]] = np.nan
         result: Floats = (residuals[:, -1] @ residuals)[columns] ** 2 / lengths
@@ -154,7 +159,7 @@ class Tableau:
         """The fall in SSE if each block of columns alone were added; NaN where its rank needs a closer look."""
         residuals = self.data[self.rank :]
         gains, shortest = _projections(residuals, residuals[:, -1], blocks)
-        return np.where(shortest > 1e-3 + 1e3 * self.noise[:-1].max(initial=0), gains, np.nan)
+        return np.where(shortest > 1e-3 + 1e3 * self._most_noise, gains, np.nan)
 
     def block_costs(self, blocks: Sequence[Sequence[int]]) -> Floats:
         """The rise in SSE if each block of active columns alone were dropped."""

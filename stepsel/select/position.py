@@ -61,7 +61,7 @@ class Position(NamedTuple):
 
     def entries_with_rank(self) -> Moves:
         moves = hierarchy.entries(self.design.terms, self.state, bring_parents=self.criterion == "p")
-        return moves if moves.df.all() else moves.only(moves.df > 0)
+        return moves if np.count_nonzero(moves.df) == len(moves.df) else moves.only(moves.df > 0)
 
     def entries(self) -> Moves:
         """Those that leave an error degree of freedom, and keep within the limit on terms."""
@@ -70,7 +70,7 @@ class Position(NamedTuple):
         if self.most_terms < math.inf and allowed.any():
             joining = np.array([1 + len(self.absent_parents(term)) for term in moves.terms])
             allowed &= self.state.inside.sum() + joining <= self.most_terms
-        return moves if allowed.all() else moves.only(allowed)
+        return moves if np.count_nonzero(allowed) == len(allowed) else moves.only(allowed)
 
     def permitted(self) -> Iterator[Moves]:
         if self.removes:

@@ -30,21 +30,32 @@ def log_f_tail(f: Floats, df: ArrayLike, error_df: ArrayLike) -> Floats:
     tail = f_tail(f, df, error_df)
     result: Floats = np.log(np.maximum(tail, _SMALLEST))
     if (tiny := tail < _SMALLEST).any():
-        a, b = (np.broadcast_to(count, f.shape)[tiny] / 2 for count in (error_df, df))
-        result[tiny] = _log_far_tail(a, b, b * f[tiny] / a)
+        result[tiny] = [
+            _log_far_tail(*each) for each, is_tiny in zip(np.broadcast(f, df, error_df), tiny, strict=True) if is_tiny
+        ]
     return result
 
 
-def _log_far_tail(a: Floats, b: Floats, odds: Floats) -> Floats:
-    """log I_x(a, b) at x = 1 / (1 + odds), by the continued fraction of DLMF 8.17.22, which settles fast out here."""
-    x = 1 / (1 + odds)
-    fraction = np.ones_like(x)
+def log_f_tail_of(f: float, df: int, error_df: int) -> float:
+    """The same for one value, in a tenth of the time."""
+    tail = float(special().fdtrc(df, error_df, f))
+    return _log_far_tail(f, df, error_df) if tail < _SMALLEST else math.log(tail)
+
+
+def _log_far_tail(f: float, df: float, error_df: float) -> float:
+    """log I_x(a, b), by the continued fraction of DLMF 8.17.22, which settles fast out here.
+
+    There are seldom many such values, so plain floats are far quicker than arrays.
+    """
+    a, b = float(error_df) / 2, float(df) / 2
+    if (odds := b * float(f) / a) == math.inf:
+        return -math.inf
+    x, fraction = 1 / (1 + odds), 1.0
     for m in range(20, -1, -1):
         even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
         odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
         fraction = 1 + odd / (1 + even / fraction)
-    result: Floats = -a * np.log1p(odds) - b * np.log1p(1 / odds) - np.log(a * fraction) - special().betaln(a, b)
-    return result
+    return -a * math.log1p(odds) - b * math.log1p(1 / odds) - math.log(a * fraction) - float(special().betaln(a, b))
 
 
 def chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:

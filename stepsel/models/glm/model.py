@@ -11,8 +11,6 @@ import numpy as np
 from stepsel.arrays import Floats, Mask
 from stepsel.design.sample import Batch, Sample
 from stepsel.design.terms import TermList, Terms
-from stepsel.linalg.dense import triangular_factor
-from stepsel.linalg.reduction import merge, reduce
 from stepsel.linalg.triangle import Triangle
 from stepsel.models.fitted import CLASSICAL, ErrorKind, RowFits, Summary
 from stepsel.models.glm import newton
@@ -25,8 +23,8 @@ from stepsel.models.glm.separation import endless_directions, firth
 from stepsel.models.glm.shape import largest_shape
 from stepsel.models.least_squares.inference import coefficients, term_sizes
 from stepsel.models.least_squares.reducing import reduce_sample
-from stepsel.models.least_squares.residuals import FULL_LEVERAGE
-from stepsel.models.least_squares.robust import cluster_root, wald_p_values
+from stepsel.models.least_squares.residuals import room_left
+from stepsel.models.least_squares.robust import cluster_root, hc3_root, wald_p_values
 from stepsel.models.least_squares.solution import Solution
 from stepsel.models.notes import NO_HC3, coefficient_notes
 from stepsel.phrases import listed
@@ -137,7 +135,7 @@ class GlmModel:
             np.concatenate, zip(*self.sample.map(of_batch), strict=True)
         )
         with np.errstate(all="ignore"):
-            room = np.where(h < FULL_LEVERAGE, 1 - h, np.nan)
+            room = room_left(h)
             cooks_d = squares * h / (room**2 * self.scale * self.solution.parameters)
             studentized = np.sign(residuals) * np.sqrt(residuals**2 + squares * h / room)
             if self.family == "gamma":
@@ -193,16 +191,14 @@ class GlmModel:
             residuals, information = self.scorer.working(batch.matrix[:-1], batch.matrix[-1], batch.offsets)
             x, weights = batch.matrix[:-1].T @ root, batch.weights_or_ones() * information
             if errors.hc3:
-                leverages = weights * (x**2).sum(axis=1)
-                residuals = residuals / np.where(leverages < FULL_LEVERAGE, 1 - leverages, np.nan)
+                residuals = residuals / room_left(weights * (x**2).sum(axis=1))
             result: Floats = x * (weights * residuals)[:, None]
             return result
 
         if errors.clusters is not None:
             return cluster_root(self.solution, self.sample, errors.clusters, scores)
-        if errors.hc3 and self.solution.parameters:
-            meat = merge(self.sample.map(lambda batch: reduce(scores(batch)))).rows
-            return (root @ triangular_factor(meat).T if np.isfinite(meat).all() else None), df
+        if errors.hc3:
+            return hc3_root(self.solution, self.sample, scores), df
         return root * math.sqrt(self.scale), df
 
     @cached_property

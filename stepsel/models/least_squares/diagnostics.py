@@ -1,86 +1,91 @@
-"""Residual tests and robust standard errors, by statsmodels.
-
-It is handed orthonormal columns with the model's span, on which it loses no digits.
-"""
+"""Tests of a linear model's residuals, and the Box-Cox power. Each regression on them is a pass over the rows."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtri
-from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 from stepsel.arrays import Floats
-from stepsel.design.sample import Sample
-from stepsel.errors import DataError
+from stepsel.design.sample import Batch, Sample
+from stepsel.linalg.dense import triangular_factor
+from stepsel.linalg.reduction import ReducedRows, merge, reduce
 from stepsel.linalg.tableau import Tableau
+from stepsel.linalg.triangle import Triangle
 from stepsel.models.diagnosing import influential_rows, judged
 from stepsel.models.fitted import RowFits
-from stepsel.models.least_squares.export import orthonormal_fit
-from stepsel.models.least_squares.residuals import FULL_LEVERAGE
+from stepsel.models.least_squares.criteria import f_test
 from stepsel.models.least_squares.solution import Solution
 from stepsel.records.model import BoxCox, Diagnostics, DiagnosticTest
+from stepsel.stats.distributions import chi2_tail
 
-MOST_CELLS = 100_000_000
 _LARGEST_POWER = 5.0
+_UNDEFINED = (np.nan, np.nan)
 
 
-def _basis(solution: Solution, sample: Sample) -> tuple[Floats, Floats]:
-    """The weighted rows in orthonormal coordinates, and the weighted target."""
-    if sample.n * solution.parameters > MOST_CELLS:
-        raise DataError(
-            f"--diagnostics and --robust hold the model's columns in memory, up to {MOST_CELLS:,} numbers; this model "
-            f"has {sample.n * solution.parameters:,}. Run them on a sample of the rows."
-        )
-    batches = list(sample.map(lambda batch: ((rows := batch.weighted())[:-1].T @ solution.root, rows[-1])))
-    return np.concatenate([basis for basis, _ in batches]), np.concatenate([target for _, target in batches])
+class _Weighted(NamedTuple):
+    """Some rows. The basis and the residuals are weighted."""
+
+    basis: Floats  # orthonormal columns with the model's span, on which no digits are lost
+    roots: Floats  # of the weights
+    fitted: Floats  # less the target's centre
+    residuals: Floats  # with a mean square of 1
 
 
-def hc3_root(solution: Solution, sample: Sample) -> Floats | None:
-    """A root of the HC3 covariance of the centred estimates; None if a row has leverage 1."""
-    if not solution.parameters:
-        return solution.root
-    basis, target = _basis(solution, sample)
-    if np.einsum("ij,ij->i", basis, basis).max() >= FULL_LEVERAGE:
-        return None
-    variances, axes = np.linalg.eigh(orthonormal_fit(target, basis).cov_HC3)
-    result: Floats = solution.root @ axes * np.sqrt(np.maximum(variances, 0) * (solution.sse > 0))
-    return result
+def _reduced(solution: Solution, sample: Sample, columns: Callable[[_Weighted], list[Floats]]) -> ReducedRows:
+
+    def of_batch(batch: Batch) -> ReducedRows:
+        rows, fitted = batch.weighted(), solution.scorer.predict(batch.matrix[:-1])
+        residuals = (rows[-1] - rows[0] * fitted) / np.sqrt(solution.sse / sample.n)
+        return reduce(np.vstack(columns(_Weighted(solution.root.T @ rows[:-1], rows[0], fitted, residuals))).T)
+
+    return merge(sample.map(of_batch))
+
+
+def _breusch_pagan(solution: Solution, sample: Sample) -> tuple[float, float]:
+    """Koenker's form. Without an intercept, all the levels of a category may add up to the constant."""
+    first = int(solution.triangle.intercept)
+    reduced = _reduced(
+        solution, sample, lambda rows: [np.ones(len(rows.roots)), rows.basis[first:] / rows.roots, rows.residuals**2]
+    )
+    triangle = Triangle.of(reduced, True, np.zeros(reduced.rows.shape[1] - 1))
+    noise = np.append(np.maximum(triangle.noise[:-1], 1e-10), triangle.noise[-1])
+    tableau = Tableau.of(triangle.matrix, noise, range(len(noise) - 1))
+    if not tableau.rank or triangle.sst <= (1e3 * noise[-1]) ** 2:
+        return _UNDEFINED
+    statistic = sample.n * max(1 - tableau.sse / triangle.sst, 0)
+    return statistic, float(chi2_tail(statistic, tableau.rank))
+
+
+def _reset(solution: Solution, sample: Sample, rows: RowFits) -> tuple[float, float]:
+    """Of the square and cube of the fitted values."""
+    centre, k = rows.fitted.mean() * solution.triangle.intercept, solution.parameters
+    size, shift = np.abs(rows.fitted - centre).max() or 1.0, sample.coding.target.centre - centre
+
+    def columns(some: _Weighted) -> list[Floats]:
+        fitted = (some.fitted + shift) / size
+        return [some.basis, square := some.roots * fitted * fitted, square * fitted, some.residuals]
+
+    beyond = triangular_factor(_reduced(solution, sample, columns).rows)[k:, k:]
+    directions, lengths, _ = np.linalg.svd(beyond[:, :2], full_matrices=False)
+    directions = directions[:, lengths > 1e-9 * np.sqrt(solution.triangle.weight)]
+    if not 0 < (df := directions.shape[1]) < solution.error_df:
+        return _UNDEFINED
+    gains = beyond[:, 2] @ directions
+    test = f_test(gains @ gains, df, ((beyond[:, 2] - directions @ gains) ** 2).sum(), solution.error_df - df)
+    return cast(tuple[float, float], (test["f"], test["p_value"]))
 
 
 def diagnose(solution: Solution, sample: Sample, rows: RowFits) -> Diagnostics:
-    basis, _ = _basis(solution, sample)
     e = rows.residuals
-    weights = 1.0 if sample.coding.weights is None else np.concatenate(list(sample.map(lambda b: b.weighted()[0])))
-
-    def breusch_pagan() -> Any:
-        columns = np.ones((len(e), 1 + solution.parameters - solution.triangle.intercept))
-        columns[:, 1:] = basis[:, int(solution.triangle.intercept) :] / np.reshape(weights, (-1, 1))
-        if not solution.triangle.intercept:  # all the levels of a category may add up to the constant
-            tableau = Tableau.of(
-                np.column_stack([columns, e]), np.full(columns.shape[1] + 1, 1e-10), range(columns.shape[1])
-            )
-            columns = columns[:, tableau.active]
-        return het_breuschpagan(e, columns)[:2] if columns.shape[1] > 1 else (np.nan, np.nan)
-
-    def reset() -> Any:
-        fitted = rows.fitted - rows.fitted.mean() * solution.triangle.intercept
-        powers = np.column_stack([weights * (fitted / np.abs(fitted).max()) ** power for power in (2, 3)])
-        powers -= basis @ (basis.T @ powers)
-        directions, lengths, _ = np.linalg.svd(powers, full_matrices=False)
-        directions = directions[:, lengths > 1e-9 * np.linalg.norm(np.broadcast_to(weights, len(e)))]
-        if not 0 < directions.shape[1] < solution.error_df:
-            return np.nan, np.nan
-        larger = orthonormal_fit(e, np.column_stack([basis, directions]))
-        return larger.compare_f_test(orthonormal_fit(e, basis))[:2]
-
     has_slopes = solution.parameters > solution.triangle.intercept
     tests = [
         _test(
             "Breusch-Pagan",
-            breusch_pagan if solution.sse and has_slopes else None,
+            (lambda: _breusch_pagan(solution, sample)) if solution.sse and has_slopes else None,
             "The spread of the errors varies with the predictors. Try --robust hc3"
             + ("." if sample.coding.target.transform else ", or --log on the target."),
             "No sign that the spread of the errors varies with the predictors.",
@@ -94,7 +99,7 @@ def diagnose(solution: Solution, sample: Sample, rows: RowFits) -> Diagnostics:
         _durbin_watson(e if solution.sse else None),
         _test(
             "RESET",
-            reset if solution.sse and has_slopes else None,
+            (lambda: _reset(solution, sample, rows)) if solution.sse and has_slopes else None,
             "The residuals curve. Try --spline, --interactions or --log.",
             "No sign of curvature that the model misses.",
         ),
@@ -103,20 +108,35 @@ def diagnose(solution: Solution, sample: Sample, rows: RowFits) -> Diagnostics:
         "tests": tests,
         "condition_number": solution.condition_number(sample.coding),
         "influential_rows": influential_rows(rows, sample.table.positions) if solution.sse else [],
-        "box_cox": _box_cox(solution, sample, basis, rows),
+        "box_cox": _box_cox(solution, sample),
     }
 
 
-def _box_cox(solution: Solution, sample: Sample, basis: Floats, rows: RowFits) -> BoxCox | None:
+def _box_cox(solution: Solution, sample: Sample) -> BoxCox | None:
     """The power of the target's own values that fits best, with its 95% profile-likelihood interval."""
     values = sample.cells(sample.coding.target)
     if not solution.triangle.intercept or not solution.sse or values.min() <= 0:
         return None
-    logs, roots = np.log(values) - np.log(values).mean(), np.sqrt(rows.weights)
+    logs, root = np.log(values) - np.log(values).mean(), solution.root
 
+    def sums(power: float, estimates: Floats | None) -> Floats:
+        """Of the transformed target, less any fit: its products with the columns, and its sum of squares."""
+
+        def of_batch(batch: Batch) -> Floats:
+            z = np.expm1(np.clip(power * logs[batch.place], -300, 300)) / power if power else logs[batch.place]
+            z = z if estimates is None else z - estimates @ batch.matrix[:-1]
+            weighted = z if batch.weights is None else z * batch.weights
+            return np.append(batch.matrix[:-1] @ weighted, z @ weighted)
+
+        return sum(sample.map(of_batch), np.zeros(len(root) + 1))
+
+    @cache
     def loss(power: float) -> float:
-        z = roots * (np.expm1(np.clip(power * logs, -300, 300)) / power if power else logs)
-        return float(len(z) * np.log(max(((z - basis @ (z @ basis)) ** 2).sum(), 1e-300)))
+        found = sums(power, None)
+        coordinates = found[:-1] @ root
+        if (sse := found[-1] - coordinates @ coordinates) < 1e-4 * found[-1]:  # too few digits are left
+            sse = sums(power, root @ coordinates)[-1]
+        return float(sample.n * np.log(max(sse, 1e-300)))
 
     best = minimize_scalar(loss, bounds=(-_LARGEST_POWER, _LARGEST_POWER), options={"xatol": 1e-7})
     cut = best.fun + chdtri(1, 0.05)
@@ -129,7 +149,7 @@ def _box_cox(solution: Solution, sample: Sample, basis: Floats, rows: RowFits) -
 
 def _test(name: str, run: Callable[[], Any] | None, if_rejected: str, otherwise: str) -> DiagnosticTest:
     with np.errstate(all="ignore"):
-        statistic, p = map(float, run()) if run else (np.nan, np.nan)
+        statistic, p = map(float, run()) if run else _UNDEFINED
     return judged(name, statistic, p, if_rejected, otherwise)
 
 

@@ -44,10 +44,6 @@ def own_frames(estimable: Mask, sample: Sample, batch: Batch) -> "tuple[pd.Serie
     return pd.Series(batch.matrix[-1] + coding.target.centre, index, name=coding.target.name), x
 
 
-def orthonormal_fit(target: Floats, basis: Floats) -> Any:
-    return _solved(OLS(target, basis, hasconst=False), target @ basis, np.eye(basis.shape[1]), basis.T)
-
-
 def _solved(model: Any, estimates: Floats, root: Floats, pseudo_inverse: Floats, **covariance: Any) -> Any:
     """Results from a known solution. Its own solver is slow on many rows, and drops a column with a large offset."""
     model.pinv_wexog, model.normalized_cov_params, model.rank = pseudo_inverse, root @ root.T, len(estimates)

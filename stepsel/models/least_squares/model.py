@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from stepsel.models.least_squares.criteria import Criteria
 from stepsel.models.least_squares.inference import anova, coefficients, sequential, term_sizes, with_percentages
 from stepsel.models.least_squares.predictor import LinearPredictor, LinearScorer
 from stepsel.models.least_squares.reducing import reduce_sample
-from stepsel.models.least_squares.residuals import FULL_LEVERAGE, press_among, row_fits
-from stepsel.models.least_squares.robust import cluster_root, wald_p_values
+from stepsel.models.least_squares.residuals import FULL_LEVERAGE, press_among, room_left, row_fits
+from stepsel.models.least_squares.robust import cluster_root, hc3_root, wald_p_values
 from stepsel.models.least_squares.solution import Solution
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.notes import NO_HC3, coefficient_notes, on_transformed_target
@@ -123,15 +123,14 @@ class LeastSquaresModel:
         if errors.clusters is not None:
             return cluster_root(solution, self.sample, errors.clusters, self._scores)
         if errors.hc3:
-            from stepsel.models.least_squares.diagnostics import hc3_root
-
-            return hc3_root(solution, self.sample), solution.error_df
+            return hc3_root(solution, self.sample, partial(self._scores, is_hc3=True)), solution.error_df
         return solution.root * np.sqrt(solution.mse), solution.error_df
 
-    def _scores(self, batch: Batch) -> Floats:
+    def _scores(self, batch: Batch, is_hc3: bool = False) -> Floats:
         rows = batch.weighted()
         residuals = rows[-1] - self.scorer.predict(rows[:-1]) if self.solution.sse else np.zeros(rows.shape[1])
-        result: Floats = rows[:-1].T @ self.solution.root * residuals[:, None]
+        basis = rows[:-1].T @ self.solution.root
+        result: Floats = basis * (residuals / room_left(np.vecdot(basis, basis)) if is_hc3 else residuals)[:, None]
         return result
 
     def _lone_explainer(self) -> str | None:

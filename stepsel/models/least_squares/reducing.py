@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stepsel.arrays import Ints
+from stepsel.arrays import Floats, Ints
 from stepsel.design.sample import Batch, Sample, rows_by_part
 from stepsel.linalg.reduction import ReducedRows, merge, reduce
 
@@ -13,11 +13,19 @@ def reduce_sample(sample: Sample, counts: Ints | None = None) -> ReducedRows:
     def of_batch(batch: Batch) -> ReducedRows:
         if counts is None:
             return reduce(batch.weighted().T)
-        own = counts[batch.place]
-        drawn = np.flatnonzero(own)
-        return reduce((batch.weighted().take(drawn, axis=1) * np.sqrt(own[drawn])).T, int(own.sum()))
+        return _reduce_drawn(batch.weighted().T, counts[batch.place])
 
+    if counts is not None and sample.is_small:
+        return _reduce_drawn(sample.weighted_rows, counts)
     return merge(sample.map(of_batch))
+
+
+def _reduce_drawn(rows: Floats, counts: Ints) -> ReducedRows:
+    drawn = counts.nonzero()[0]
+    taken, n = rows[drawn], int(counts.sum())
+    if n > len(drawn):
+        taken *= np.sqrt(counts[drawn])[:, None]
+    return reduce(taken, n)
 
 
 def reduce_parts(sample: Sample, parts: Ints) -> list[ReducedRows]:

@@ -18,6 +18,11 @@ Known: TypeAlias = Sequence[Floats | None] | None  # for each model, its triangu
 FULL_LEVERAGE = 1 - 1e-9
 
 
+def room_left(leverages: Floats) -> Floats:
+    """1 less each leverage; NaN where a row is fitted exactly."""
+    return np.where(leverages < FULL_LEVERAGE, 1 - leverages, np.nan)
+
+
 def row_fits(solution: Solution, sample: Sample) -> RowFits:
     """`sample` is coded with the model's terms alone."""
     scorer, root = solution.scorer, solution.root
@@ -34,8 +39,8 @@ def row_fits(solution: Solution, sample: Sample) -> RowFits:
 
     lines, fitted, e, h, observed, weights = map(np.concatenate, zip(*sample.map(of_batch), strict=True))
     with np.errstate(all="ignore"):
-        cooks_d = np.where(h < FULL_LEVERAGE, e**2 * h / ((1 - h) ** 2 * solution.mse * solution.parameters), np.nan)
-        room = np.where(h < FULL_LEVERAGE, 1 - h, np.nan)
+        room = room_left(h)
+        cooks_d = e**2 * h / (room**2 * solution.mse * solution.parameters)
         studentized = e / np.sqrt(room * (solution.sse - e**2 / room) / (solution.error_df - 1))
     return RowFits(lines, fitted, e, h, cooks_d, studentized, observed, weights)
 

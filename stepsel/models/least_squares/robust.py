@@ -1,4 +1,4 @@
-"""Standard errors that allow for clusters, and tests of whole terms by any covariance."""
+"""Standard errors that allow for clusters or unequal variance, and tests of whole terms by any covariance."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from stepsel.design.coding import Coding
 from stepsel.design.sample import Batch, Sample
 from stepsel.errors import DataError
 from stepsel.linalg.dense import triangular_factor
+from stepsel.linalg.reduction import merge, reduce
 from stepsel.models.least_squares.solution import Solution
 from stepsel.stats.distributions import chi2_tail, f_tail
 
@@ -38,6 +39,14 @@ def cluster_root(
         sums[present] += part
     correction = count / (count - 1) * (sample.n - 1) / solution.error_df
     return root @ triangular_factor(sums).T * np.sqrt(correction), count - 1
+
+
+def hc3_root(solution: Solution, sample: Sample, scores: Callable[[Batch], Floats]) -> Floats | None:
+    """`scores` are as above, but each divided by 1 less the row's leverage; NaN where that is 1, which gives None."""
+    if not solution.parameters:
+        return solution.root
+    meat = merge(sample.map(lambda batch: reduce(scores(batch)))).rows
+    return solution.root @ triangular_factor(meat).T if np.isfinite(meat).all() else None
 
 
 def wald_p_values(solution: Solution, coding: Coding, covariance_root: Floats | None, df: float) -> dict[str, float]:

@@ -13,7 +13,7 @@ from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import Action, State
 from stepsel.models.ties import TIE, first_lowest
 from stepsel.records.model import StepStatistics, Test
-from stepsel.stats.distributions import f_tail, log_f_tail
+from stepsel.stats.distributions import f_tail, log_f_tail, log_f_tail_of
 
 
 class PricedMoves(NamedTuple):
@@ -35,6 +35,8 @@ class PricedMoves(NamedTuple):
     def best(self, criterion: str) -> tuple[int, float]:
         noise = self.criteria.triangle.relative_noise
         if criterion == "p":
+            if (place := self._clear_winner()) is not None:
+                return place, self._log_p_of(place)
             if (rivals := self._rivals()) is not None:
                 place, score = self.only(rivals).best(criterion)
                 return int(rivals.nonzero()[0][place]), score
@@ -50,7 +52,12 @@ class PricedMoves(NamedTuple):
         return place, scores.item(place)
 
     def may_reach(self, criterion: str, score: float) -> bool:
-        return True
+        """On one degree of freedom, p is at most (SSE with the term / SSE without it) ^ (error df / 2)."""
+        if criterion != "p" or self.action == "enter" or self.df.item(self.df.argmax()) > 1 or not self.sse_before:
+            return True
+        weakest = int(self.change.argmin())
+        error_df = self.criteria.n - self.parameters.item(weakest) - 1
+        return bool(-error_df / 2 * math.log1p(self.change.item(weakest) / self.sse_before) >= score)
 
     def ranking(self, criterion: str) -> Ints:
         if criterion != "p":
@@ -75,6 +82,27 @@ class PricedMoves(NamedTuple):
             return partial_f(self.change, self.df, self.sse, error_df), error_df
         error_df = self.criteria.n - self.parameters - self.df
         return partial_f(self.change, self.df, self.sse_before, error_df), error_df
+
+    def _clear_winner(self) -> int | None:
+        """Moves of one column each rank as their changes in SSE do, so that only the best needs a tail area."""
+        if self.df.item(self.df.argmin()) != 1 or self.df.item(self.df.argmax()) != 1:  # quicker than any reduction
+            return None
+        best = int(self.change.argmax() if self.action == "enter" else self.change.argmin())
+        change = self.change.item(best)
+        margin = (
+            1e-6 + 100 * self.criteria.triangle.relative_noise
+        ) * change + 1e-12 * self.sse_before / self.criteria.n
+        is_alone = np.count_nonzero(np.abs(self.change - change) <= margin) == 1
+        return best if is_alone and min(self.sse.item(best), self.sse_before) > 1e-3 * change else None
+
+    def _log_p_of(self, place: int) -> float:
+        """Of a move of one column."""
+        is_entry, parameters = self.action == "enter", self.parameters.item(place)
+        sse, error_df = (
+            self.sse.item(place) if is_entry else self.sse_before,
+            self.criteria.n - parameters - (not is_entry),
+        )
+        return log_f_tail_of(self.change.item(place) / (sse / error_df) if error_df > 0 else math.nan, 1, error_df)
 
     def _rivals(self) -> Mask | None:
         """Among many moves on the same degrees of freedom, the few whose F is near the best. Tail areas are costly."""
@@ -142,7 +170,7 @@ class LeastSquaresState(NamedTuple):
         df, gains = self.tableau.entries(terms)
         sse = before - gains
         # Subtraction leaves no digits where a term explains nearly all that is left.
-        if (close := sse < 1e-6 * before).any():
+        if np.count_nonzero(close := sse < 1e-6 * before):
             sse[close] = self.tableau.remainders(terms[close])
         return PricedMoves("enter", terms, df, self.tableau.parameters + df, gains, sse, before, self.criteria)
 
