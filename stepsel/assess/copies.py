@@ -32,5 +32,7 @@ def copy_groups(sample: Sample) -> Ints | None:
 
 
 def _is_continuous(cells: Floats) -> bool:
+    if len(np.unique(cells[:1000])) > _MOST_DISCRETE_VALUES:
+        return True
     distinct = np.unique(cells)
     return len(distinct) > _MOST_DISCRETE_VALUES or (len(distinct) > 2 and bool((2 * distinct % 1).any()))

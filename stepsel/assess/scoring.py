@@ -42,7 +42,7 @@ def score(
         for fold, rows in [(0, np.arange(len(batch.lines)))] if folds is None else rows_by_part(folds[batch.place]):
             if (own := scorers[fold]) is None:
                 continue
-            matrix = batch.matrix if folds is None else batch.matrix[:, rows]
+            matrix = batch.matrix if folds is None else batch.matrix.take(rows, axis=1)
             inputs = [(scorer, matrix[[0, *(columns.searchsorted(scorer.columns) + 1)]]) for scorer in own]
             scorable = np.all([scorer.can_score(x) for scorer, x in inputs], axis=0)
             if not scorable.all():

@@ -12,11 +12,15 @@ from stepsel.linalg.lasso.descent import TIE
 
 _LEAST_PIVOT = 1e-11  # under this share of its variance, a column is taken to be spanned by those that are in
 _MOST_PENDING = 96
+_STRIP = 128  # rows, which fit the processor's cache
 _MOST_KINKS_FOR_COLUMN = 10
 
 
 class _Sweeps:
-    """A stack of swept matrices. Each sweep is a change of rank one, and these are applied many at a time."""
+    """A stack of swept matrices. Each sweep is a change of rank one, and these are applied many at a time.
+
+    They are symmetric, so each strip of rows is kept up only from its own columns on.
+    """
 
     def __init__(self, matrices: Floats) -> None:
         count, width, _ = matrices.shape
@@ -28,7 +32,11 @@ class _Sweeps:
         """One of each matrix."""
         pending = self._pending[:, : self._waiting]
         multiples = pending[self._problems, :, columns] / self._divisors[:, : self._waiting]
-        result: Floats = self._matrices[self._problems, columns] - (multiples[:, None] @ pending)[:, 0]
+        result: Floats = self._matrices[self._problems, columns]
+        if len(result[0]) > _STRIP:
+            for own, matrix, column in zip(result, self._matrices, columns.tolist(), strict=True):
+                own[: column - column % _STRIP] = matrix[: column - column % _STRIP, column]
+        result -= (multiples[:, None] @ pending)[:, 0]
         return result
 
     def sweep(self, columns: Ints, rows: Floats, ways: Floats) -> None:
@@ -45,8 +53,8 @@ class _Sweeps:
     def _apply(self) -> None:
         for matrix, pending, divisors in zip(self._matrices, self._pending, self._divisors, strict=True):
             scaled = pending.T / divisors
-            for start in range(0, len(matrix), 128):  # strips that fit the processor's cache
-                matrix[start : start + 128] -= scaled[start : start + 128] @ pending
+            for start in range(0, len(matrix), _STRIP):
+                matrix[start : start + _STRIP, start:] -= scaled[start : start + _STRIP] @ pending[:, start:]
 
 
 def follow(

@@ -15,7 +15,9 @@ from stepsel.linalg.lasso.penalty import ENDLESS, Penalty
 from stepsel.linalg.lasso.scaling import Scaling
 from stepsel.models.lasso.walking import EXACTLY, ON_PATH, Ending, Layout, Trail, strides, units_for
 from stepsel.models.least_squares.reducing import reduce_parts
+from stepsel.parallel import thread_map
 
+_CELLS_WORTH_THREADS = 1 << 20
 _LEAST_SHARE = 1e-4  # of a column's sum of squares, for a fit's own to be found by subtraction
 
 
@@ -34,11 +36,16 @@ class Products:
         reduced = [each.rows for each in reduce_parts(sample, parts)]
         sums = np.sum([rows[:, 0] @ rows for rows in reduced], axis=0)
         origin = np.append(0, sums[1:] / sums[0] * layout.intercept)
-        reduced = [(rows - rows[:, :1] * origin) / np.sqrt(sums[0]) for rows in reduced]
-        units = units_for(np.max([np.abs(rows).max(axis=0) for rows in reduced], axis=0))
+        every = np.concatenate(reduced)
+        split = np.split(every, np.cumsum(list(map(len, reduced)))[:-1])
+        for rows in split:
+            rows -= rows[:, :1] * origin
+        units = units_for(np.maximum(every.max(axis=0), -every.min(axis=0)) / np.sqrt(sums[0]))
         units[[0, -1]] = 1
-        every = np.concatenate(reduced) / units
-        return cls(layout, np.split(every, np.cumsum(list(map(len, reduced)))[:-1]), origin, units, every.T @ every)
+        every /= units * np.sqrt(sums[0])
+        middle = len(every) // 2
+        halves = (every[:middle], every[middle:]) if every.size > _CELLS_WORTH_THREADS else (every,)
+        return cls(layout, split, origin, units, np.sum(list(thread_map(lambda rows: rows.T @ rows, halves)), axis=0))
 
     @property
     def cells_for_fit(self) -> int:

@@ -33,7 +33,7 @@ def reduce_parts(sample: Sample, parts: Ints) -> list[ReducedRows]:
 
     def of_batch(batch: Batch) -> list[tuple[int, ReducedRows]]:
         rows = batch.weighted()
-        return [(part, reduce(rows[:, chosen].T)) for part, chosen in rows_by_part(parts[batch.place])]
+        return [(part, reduce(rows.take(chosen, axis=1).T)) for part, chosen in rows_by_part(parts[batch.place])]
 
     merged: dict[int, ReducedRows] = {}
     for found in sample.map(of_batch):
