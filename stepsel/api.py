@@ -45,7 +45,7 @@ class OnReport(Protocol, Generic[Keywords, Returned]):
 def run(command: Command[...], data: Input, keywords: Mapping[str, Any], saved: "Saved | None" = None) -> Result:
     """Any command that makes a report."""
     options = command.parse(keywords)
-    gates.parse_requirements(options)
+    gates.parse_requirements(options)  # a mistake should not wait for the work
     sources = (data, saved, options.validate if isinstance(options, ValidationOptions) else None)
     inputs = [abspath(each) for each in sources if isinstance(each, str | PathLike)]
     model = _loaded(saved) if command.takes_report else None

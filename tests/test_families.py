@@ -261,7 +261,7 @@ def test_score_and_wald_tests(family):
 
     for term in ("x1", "g0"):
         extra = design(frame, [term]).astype(float).to_numpy()[:, 1:]
-        assert scored[term] == approx(np.ravel(truth.fit(["x0"]).score_test(exog_extra=extra).statistic)[0], rel=1e-6)
+        assert scored[term] == approx(np.ravel(truth.fit(["x0"]).score_test(exog_extra=extra)[0])[0], rel=1e-6)
         assert walds[term] == approx(wald(truth.fit(["x0", term]), term), rel=1e-6)
         assert staying[term] == approx(wald(truth.fit(staying.index), term), rel=1e-6)
 
@@ -408,7 +408,7 @@ def test_robust_errors_and_diagnostics(family):
     assert hc3.std_error[plain.params.index].tolist() == approx(np.linalg.norm(scores, axis=0).tolist(), rel=1e-5)
     assert result.influential_rows.cooks_d.tolist() == approx(sorted(influence.cooks_distance[0])[:-6:-1], rel=1e-5)
     assert result.residuals().residual.tolist() == approx(plain.resid_deviance.tolist(), rel=1e-6)
-    link = plain.score_test(exog_extra=(x @ plain.params.to_numpy())[:, None] ** 2).statistic
+    link = plain.score_test(exog_extra=(x @ plain.params.to_numpy())[:, None] ** 2)[0]
     assert result.diagnostics.statistic[0] == approx(np.ravel(link)[0], rel=1e-5)
     if family == "poisson":
         assert result.diagnostics.statistic[1] == approx(plain.pearson_chi2 / plain.df_resid)

@@ -1,5 +1,6 @@
 """The lasso, against the conditions for a minimum, statsmodels, glmnet's figures, and folds made by hand."""
 
+import pickle
 import subprocess
 import sys
 
@@ -430,3 +431,10 @@ def test_the_lasso_stands_if_its_refit_cannot_be_tested(monkeypatch):
 
     monkeypatch.setattr("stepsel.commands.parts.model.adjusted_p_values", fail)
     assert "cannot be tested" in stepsel.lasso(SMSA, target="Mortality").report["conclusion"]
+
+
+def test_a_path_is_as_exact_beside_a_forced_term_that_explains_nearly_all():
+    frame = noise(40, 400).assign(y=lambda f: f.y + 2 * f.x2)
+    plain, swamped = (stepsel.lasso(frame.assign(y=frame.y + k * frame.x1), target="y", include="x1") for k in (0, 3e3))
+    assert swamped.path.cv_error.to_numpy() == approx(plain.path.cv_error.to_numpy(), rel=1e-4)
+    assert pickle.loads(pickle.dumps(swamped)).residuals().equals(swamped.residuals())

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import combinations, groupby
 from unittest import mock
 
 import numpy as np
@@ -21,6 +21,7 @@ from stepsel import progress
 from stepsel.commands import modelling
 from stepsel.deadline import Deadline
 from stepsel.linalg.subsets import compiler, workers
+from stepsel.linalg.subsets.relaxation import floors_by_size
 from stepsel.models.least_squares import leaderboard, subsets
 
 engines = pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
@@ -226,7 +227,7 @@ def test_the_gap_is_a_true_bound_that_is_needed_and_tightens():
     frame = frame.assign(**{f"x{j}": frame[f"x{j}"] + 3 * frame[f"x{j - 1}"] for j in range(2, 17)})
     naive = Refitter(frame, list(frame.columns[1:]))
     exact = stepsel.allsubsets(frame, target="y", all=True).subsets.groupby("size").sse.min().to_numpy()
-    gaps, shortfalls = [], []
+    gaps, shortfalls, best_sbc = [], [], stepsel.allsubsets(frame, target="y").fit.sbc[0]
     for slices in (1, 2, 3):
         with (
             mock.patch.object(compiler.ENGINE, "compiled", None),
@@ -238,10 +239,36 @@ def test_the_gap_is_a_true_bound_that_is_needed_and_tightens():
         assert not early.report["optimal"]
         assert early.subsets.sse.tolist() == approx([naive.fit(terms)[0] for terms in early.subsets.terms])
         gaps.append(early.report["gap"])
+        assert early.fit.sbc[0] - best_sbc <= early.report["criterion_gap"] + 1e-9 <= -40 * np.log1p(-gaps[-1]) + 1e-8
         shortfalls.append((1 - exact / early.subsets.sse).max())
     assert all(shortfall <= gap < 0.6 for shortfall, gap in zip(shortfalls, gaps, strict=True))
     assert shortfalls[0] > 0.01
     assert gaps == sorted(gaps, reverse=True)
+
+
+@given(seeds, st.integers(2, 8), st.booleans())
+def test_the_relaxation_is_under_every_subset_and_exact_for_orthogonal_columns(seed, width, is_orthogonal):
+    frame = random_table(seed, 20, width)
+    x, y = frame.drop(columns="y").to_numpy(), frame.y.to_numpy()
+    x = np.linalg.qr(x)[0] * np.arange(1, width + 1) if is_orthogonal else x
+    best = [
+        min(
+            ((y - x[:, s] @ np.linalg.lstsq(x[:, s], y)[0]) ** 2).sum()
+            for s in map(list, combinations(range(width), k))
+        )
+        for k in range(width + 1)
+    ]
+    floors = floors_by_size(np.column_stack([x, y]), np.arange(width + 1))
+    assert (floors <= best).all()
+    assert not is_orthogonal or floors == approx(best, rel=0.01)
+
+
+def test_a_logistic_search_that_is_cut_short_bounds_its_criterion():
+    frame = random_table(3, 150, 12).assign(y=lambda f: 1 * (f.y > f.y.median()))
+    early, full = (stepsel.allsubsets(frame, target="y", top=1, cv="off", time_limit=limit) for limit in (1e-9, 600))
+    assert (early.report["optimal"], full.report["criterion_gap"]) == (False, 0)
+    assert 0 < early.fit.sbc[0] - full.fit.sbc[0] <= early.report["criterion_gap"]
+    assert "beat the winner's SBC by up to" in early.notes.message[0]
 
 
 def test_past_the_deadline_only_the_first_ranks_are_refitted():

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from support import HALD, Refitter, design, noise, random_table, seeds
+from support import HALD, SMSA, Refitter, design, noise, random_table, seeds
 
 import stepsel
 from stepsel import parallel
@@ -263,3 +263,36 @@ def test_time_limit_reports_what_was_done(report):
     found = report("stability", HALD, "-t", "y", "--resamples", "1000000", "--time-limit", "0.3", status=4)
     assert found["stability"]["bootstraps"] < 1_000_000
     assert not found["optimal"]
+
+
+@given(
+    seeds,
+    st.sampled_from(["forward", "backward", "stepwise"]),
+    st.sampled_from(["p", "p", "aic", "aicc", "sbc", "ebic", "adj_r2"]),
+    st.sets(st.sampled_from(["weights", "include", "start", "no_intercept", "cluster", "awkward", "cycles"])),
+)
+def test_stacked_resamples_equal_those_taken_one_by_one(seed, method, criterion, extras):
+    frame = random_table(seed, 30, 5).assign(w=1 + np.arange(30) % 4, firm=np.arange(30) % 9)
+    if "awkward" in extras:  # a column that many resamples lack, and ties
+        frame = frame.round().assign(rare=1.0 * (np.arange(30) < 2), x4=lambda f: f.x3.to_numpy()[::-1])
+    values = {"weights": "w", "include": "x1", "start": "x0,x2", "no_intercept": True, "cluster": "firm"}
+    options = {key: value for key, value in values.items() if key in extras}
+    if criterion == "p" and method == "stepwise":
+        options |= {"sle": 0.3, "sls": 0.1 if "cycles" in extras else 0.3}
+
+    def found():
+        given = {"method": method, "criterion": criterion, "resamples": 12, "cv": "off", **options}
+        return stepsel.stability(frame, target="y", **given)
+
+    stacked = found()
+    with mock.patch("stepsel.models.least_squares.problem.MOST_COLUMNS", 0):
+        plain = found()
+    for name in ("inclusion", "frequent_models", "deciding_rows"):
+        pd.testing.assert_frame_equal(stacked.table(name), plain.table(name))
+    pd.testing.assert_frame_equal(stacked.spread, plain.spread, rtol=1e-7, atol=1e-9)
+
+
+def test_nearly_every_plain_resample_is_settled_in_the_stack():
+    with mock.patch("stepsel.assess.resampling.select_again", side_effect=stepsel.DataError) as alone:
+        stepsel.stability(SMSA, target="Mortality", predictors="Rain,JanTemp,NonWhite,Education", resamples=100)
+    assert alone.call_count < 3

@@ -4,16 +4,16 @@ from collections import Counter
 
 import numpy as np
 
-from stepsel.assess.resampling import Draw
 from stepsel.design.terms import TermList, Terms
 from stepsel.models.fitted import FittedModel
 from stepsel.records.trust import Inclusion, ModelFrequency, Spread
+from stepsel.select.stacked import Chosen
 
 MODELS_LISTED = 20
 
 
 def inclusions(
-    candidates: TermList, selected: Terms, bootstraps: list[Draw], subsamples: list[Draw]
+    candidates: TermList, selected: Terms, bootstraps: list[Chosen], subsamples: list[Chosen]
 ) -> list[Inclusion]:
     in_bootstrap = Counter(term for draw in bootstraps for term in draw.terms)
     in_subsample = Counter(term for draw in subsamples for term in draw.terms)
@@ -28,13 +28,13 @@ def inclusions(
     ]
 
 
-def commonest_models(candidates: TermList, bootstraps: list[Draw]) -> list[ModelFrequency]:
+def commonest_models(candidates: TermList, bootstraps: list[Chosen]) -> list[ModelFrequency]:
     counts = Counter(draw.terms for draw in bootstraps)
     commonest = sorted(counts, key=lambda terms: (-counts[terms], terms))[:MODELS_LISTED]
     return [{"terms": candidates.names_of(terms), "frequency": counts[terms] / len(bootstraps)} for terms in commonest]
 
 
-def spreads(full: FittedModel, bootstraps: list[Draw]) -> list[Spread]:
+def spreads(full: FittedModel, bootstraps: list[Chosen]) -> list[Spread]:
     """The measures of Heinze, Wallisch and Dunkler (2018), with an estimate of 0 where a term was not selected."""
     if not bootstraps:
         return []

@@ -6,29 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from stepsel import progress
-from stepsel.arrays import Floats, Ints
+from stepsel.arrays import Ints
 from stepsel.deadline import Deadline, OutOfTime
-from stepsel.design.terms import Terms
 from stepsel.errors import StepselError
 from stepsel.models.fitted import FittedModel
 from stepsel.models.hierarchy import require_error_df
 from stepsel.models.protocols import Problem
 from stepsel.parallel import process_map
 from stepsel.select.selector import Selector, select_again
+from stepsel.select.stacked import Chosen, can_stack, select_where_clear
 
-_TASK_CELLS = 250_000
-
-
-class Draw(NamedTuple):
-    terms: Terms
-    estimates: Floats | None  # of the constant and every design column: 0 if not selected, NaN if aliased
+_TASK_CELLS, _STACK_CELLS = 250_000, 25_000_000
 
 
 class Resamples(NamedTuple):
     """The draws that were made in time; None for each that could not be fitted."""
 
-    bootstraps: list[Draw | None]
-    subsamples: list[Draw | None]
+    bootstraps: list[Chosen | None]
+    subsamples: list[Chosen | None]
 
 
 def draw_counts(n: int, seed: int, number: int, bootstrap: bool) -> Ints:
@@ -36,6 +31,14 @@ def draw_counts(n: int, seed: int, number: int, bootstrap: bool) -> Ints:
     random = np.random.default_rng([seed, number, bootstrap])
     drawn = random.integers(n, size=n) if bootstrap else random.permutation(n)[: n // 2]
     return np.bincount(drawn, minlength=n)
+
+
+def run_length(selector: Selector, problem: Problem) -> int:
+    """How many resamples make one task."""
+    cells = problem.sample.n * (problem.design.coding.width + 1)
+    if can_stack(selector, problem):
+        return max(1, min(125, _STACK_CELLS // cells))
+    return max(1, min(20, _TASK_CELLS // cells))
 
 
 def resample(
@@ -53,9 +56,11 @@ def resample(
     units = None if units is None else np.unique(units, return_inverse=True)[1]  # a holdout may have taken some
     choices = sample.n if units is None else int(units.max()) + 1
 
-    def draw(number: int, bootstrap: bool) -> Draw | None:
+    def drawn(number: int, bootstrap: bool) -> Ints:
         counts = draw_counts(choices, seed, number, bootstrap)
-        counts = counts if units is None else counts[units]
+        return counts if units is None else counts[units]
+
+    def alone(counts: Ints, bootstrap: bool) -> Chosen | None:
         if not counts.any():
             return None
         try:
@@ -68,22 +73,25 @@ def resample(
         except StepselError:
             return None
         if not bootstrap:
-            return Draw(terms, None)
+            return Chosen(terms, None)
         model, estimates = selection.fitted(again), np.zeros(len(full.estimable))
         own = model.estimates()
         if selection.model is not None or not model.estimable[1:].all():  # as when no row of the base level was drawn
             own[model.redefined(full.estimable[places])] = np.nan
         estimates[places] = own
-        return Draw(terms, estimates)
+        return Chosen(terms, estimates)
 
-    def of_run(start: int) -> list[tuple[Draw | None, Draw | None]]:
-        pairs = []
+    def of_run(start: int) -> list[tuple[Chosen | None, Chosen | None]]:
+        pairs, numbers = [], range(start, min(start + length, count))
         with suppress(OutOfTime):
-            for number in range(start, min(start + length, count)):
-                pairs.append((draw(number, True), draw(number, False)))
+            deadline.check()
+            counts = np.array([drawn(number, bootstrap) for number in numbers for bootstrap in (True, False)])
+            clear = select_where_clear(selector, problem, counts)
+            for i in range(0, len(counts), 2):
+                pairs.append((clear[i] or alone(counts[i], True), clear[i + 1] or alone(counts[i + 1], False)))
         return pairs
 
-    length = max(1, min(20, _TASK_CELLS // (sample.n * (sample.coding.width + 1))))
+    length = run_length(selector, problem)
     done = Resamples([], [])
     with progress.task("Resampling") as report, closing(process_map(of_run, range(0, count, length))) as results:
         for pairs in results:

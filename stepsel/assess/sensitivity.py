@@ -9,12 +9,14 @@ import numpy as np
 
 from stepsel import progress
 from stepsel.assess.leaving_out import leaving_out_each
+from stepsel.assess.resampling import run_length
 from stepsel.deadline import Deadline, OutOfTime
 from stepsel.design.terms import Terms
 from stepsel.models.protocols import Problem
 from stepsel.records.trust import DecidingRow, LevelRange
 from stepsel.select.rules import ByPValue
 from stepsel.select.selector import Selector, select_again
+from stepsel.select.stacked import can_stack, select_where_clear
 from stepsel.select.stepping import Stepping, StepTrace
 
 HIGHEST_LEVEL = 0.5
@@ -63,19 +65,27 @@ def deciding_rows(problem: Problem, selector: Selector, selected: Terms, deadlin
     if n > EVERY_ROW_UP_TO:
         cooks_d = problem.fit(selected).rows().cooks_d
         rows = np.sort(np.argsort(-np.nan_to_num(cooks_d, nan=np.inf), kind="stable")[:MOST_INFLUENTIAL])
-    parts = np.full(n, len(rows), dtype=np.uint16)  # the rows that are not tried make one last part
-    parts[rows] = np.arange(len(rows))
 
     def without_row(rest: Problem) -> Terms:
         return select_again(selector, rest, deadline).terms
 
-    found: list[Terms | None] = []
-    with suppress(OutOfTime):
-        for terms in leaving_out_each(problem.split(parts), len(rows), without_row, "Leaving out rows"):
-            found.append(terms)  # what was found before the deadline is kept
+    found: dict[int, Terms | None] = {}
+    with suppress(OutOfTime):  # what was found before the deadline is kept
+        length = 2 * run_length(selector, problem)
+        for start in range(0, len(rows), length) if can_stack(selector, problem) and n <= EVERY_ROW_UP_TO else ():
+            deadline.check()
+            some = rows[start : start + length]
+            clear = select_where_clear(selector, problem, (np.arange(n) != some[:, None]).astype(np.intp))
+            found |= {row: chosen.terms for row, chosen in zip(some.tolist(), clear, strict=True) if chosen}
+        if others := [row for row in rows.tolist() if row not in found]:
+            parts = np.full(n, len(others), dtype=np.uint16)  # the rows that are not tried make one last part
+            parts[others] = np.arange(len(others))
+            trials = leaving_out_each(problem.split(parts), len(others), without_row, "Leaving out rows")
+            for row, terms in zip(others, trials, strict=True):
+                found[row] = terms
     deciding: list[DecidingRow] = [
-        {**problem.sample.table.positions.located(line), "terms": problem.design.terms.names_of(terms)}
-        for line, terms in zip(lines[rows].tolist(), found, strict=False)
+        {**problem.sample.table.positions.located(int(lines[row])), "terms": problem.design.terms.names_of(terms)}
+        for row, terms in sorted(found.items())
         if terms is not None and terms != selected
     ]
-    return RowTrials(deciding, len(rows), len(found), found.count(None))
+    return RowTrials(deciding, len(rows), len(found), list(found.values()).count(None))

@@ -12,7 +12,7 @@ from stepsel.errors import DataError, UsageError
 from stepsel.records.trust import Scheme
 
 DEFAULT_FOLDS, MOST_FOLDS = 10, 50_000
-_TUNING = "--tuning-folds"
+_TUNING, _MOST_TUNING_FOLDS = "--tuning-folds", 2_000  # each keeps its whole path
 
 
 class Splitter(NamedTuple):
@@ -100,8 +100,8 @@ def _fold_count(cv: int | str | None, units: int, noun: str, flag: str) -> int:
     count = min(DEFAULT_FOLDS, units) if cv is None else units if isinstance(cv, str) else cv
     if count > units:
         raise UsageError(f"{flag} {cv} needs at least {cv} {noun}, and there are {units}. Use fewer folds, or loo.")
-    if count > MOST_FOLDS:
-        raise UsageError(f"{flag} would make {count:,} folds; the most is {MOST_FOLDS:,}. Use {flag} 10.")
+    if count > (most := _MOST_TUNING_FOLDS if flag == _TUNING else MOST_FOLDS):
+        raise UsageError(f"{flag} would make {count:,} folds; the most is {most:,}. Use {flag} 10.")
     return count
 
 

@@ -117,7 +117,7 @@ def _automatic(problem: Problem, levels: LevelOptions, deadline: Deadline, repea
         models |= {
             f"best_{name}": Selection(trace.winner(name)) for name, trace in traces.items() if trace.can_rank(name)
         }
-        if not (is_proven := all(trace.found.gap is None for trace in traces.values())):
+        if not (is_proven := all(trace.found.unseen is None for trace in traces.values())):
             notes.append(warning("not_optimal", "The subset search met the time limit, so its winners are not proven."))
     notes.append(note("after_selection", "These statistics and tests do not allow for the selection; validation does."))
     return Lineup(models, notes, is_proven)

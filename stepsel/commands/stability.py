@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stepsel.assess.frequencies import commonest_models, inclusions, spreads
-from stepsel.assess.resampling import Draw, resample
+from stepsel.assess.resampling import resample
 from stepsel.assess.sensitivity import HIGHEST_LEVEL, RowTrials, deciding_rows, level_map
 from stepsel.assess.verdict import verdict
 from stepsel.commands.modelling import Modelled, select_and_fit
@@ -19,6 +19,7 @@ from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import ReportPart
 from stepsel.records.trust import Stability
 from stepsel.select.methods import every_term, mentions_of
+from stepsel.select.stacked import Chosen
 
 
 def run(data: Any, options: StabilityOptions) -> Outcome:
@@ -66,7 +67,7 @@ def _stability(done: Modelled, options: StabilityOptions) -> ReportPart:
     return ReportPart({"stability": record, "optimal": not unfinished}, notes)
 
 
-def _notes(record: Stability, problem: Problem, bootstraps: list[Draw], trials: RowTrials) -> Iterator[Note]:
+def _notes(record: Stability, problem: Problem, bootstraps: list[Chosen], trials: RowTrials) -> Iterator[Note]:
     failures = {
         "bootstrap": record["failed_bootstraps"],
         "half-sample": record["failed_subsamples"],

@@ -9,6 +9,7 @@ from stepsel.design.design import Design
 from stepsel.design.sample import Sample
 from stepsel.design.terms import Terms
 from stepsel.models.fitted import FittedModel
+from stepsel.models.unseen import Unseen
 from stepsel.records.model import (
     FitStatistics,
     StepStatistics,
@@ -66,6 +67,12 @@ class Problem(Protocol):
 
     def taking(self, counts: Ints, distinct_rows: int) -> "Problem":
         """The same with each row as often as `counts` says."""
+
+    @property
+    def can_stack(self) -> bool: ...
+
+    def stack(self, counts: Ints) -> "Stack":
+        """The same for each row of `counts`, if it can."""
 
     def split(self, parts: Ints) -> "Partition":
         """`parts` gives each row's part, numbered from 0."""
@@ -169,6 +176,38 @@ class Moves(Protocol):
         """The p-value of each move, or the criterion after it."""
 
 
+class BestMoves(NamedTuple):
+    """Arrays over a stack."""
+
+    exists: Mask
+    terms: Ints
+    scores: Floats  # as `Moves.best` has them
+    is_alone: Mask  # no other move is nearly as good
+
+
+class Stack(Protocol):
+    """The models at hand in many resamples, which start with no terms. It is quick, but settles only what is clear."""
+
+    @property
+    def is_sure(self) -> Mask:
+        """For each resample. Of one that is not, nothing else has a meaning."""
+
+    def score(self, criterion: str) -> tuple[Floats, Floats]:
+        """With how far rounding could move it."""
+
+    def best(self, action: Action, criterion: str, is_free: Mask) -> BestMoves: ...
+
+    def apply(self, terms: Ints, moves: Mask) -> None:
+        """Where `moves`, the term enters if it is out, and leaves if it is in."""
+
+    @property
+    def inside(self) -> Mask:
+        """(resamples, terms)."""
+
+    def estimates(self) -> Floats:
+        """Of the constant and every design column, as the data has them; 0 for a column that is out."""
+
+
 class SubsetQuery(NamedTuple):
     sizes: range  # in rank, besides the intercept
     places: int | None  # how many are wanted; None for every subset
@@ -190,8 +229,8 @@ class SubsetList(Protocol):
     def subsets(self) -> list[ListedSubset]: ...
 
     @property
-    def gap(self) -> float | None:
-        """None if they are proven the best; else the share by which one not yet seen could fit better."""
+    def unseen(self) -> Unseen | None:
+        """None if they are proven the best."""
 
     @property
     def is_whole(self) -> bool:
@@ -199,5 +238,8 @@ class SubsetList(Protocol):
 
     def losses(self, criterion: str) -> Floats:
         """Lower is better. They are in no unit of the data, so that ties can be judged alike everywhere."""
+
+    def best_unseen(self, criterion: str) -> Floats:
+        """The same for the best that each size not yet seen could be."""
 
     def statistics(self) -> list[FitStatistics]: ...

@@ -45,6 +45,7 @@ class Findings(TypedDict, total=False):
     subsets: list[Subset]
     best_by: dict[str, list[str]]
     gap: Statistic
+    criterion_gap: Statistic
     lasso: LassoSummary
     optimal: bool
     model: ModelSummary

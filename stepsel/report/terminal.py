@@ -163,7 +163,7 @@ class Drawing:
             while line and not line[-1].text.strip():
                 line.pop()
             if line and not line[-1].text.strip("─ "):
-                line = [Segment(self.clean("─" * Segment.get_line_length(line)), _style("muted"))]
+                line = [Segment(self.clean("─" * (sum(widths) + gap * (len(widths) - 1))), _style("muted"))]
             yield [*line[:-1], *(Segment(last.text.rstrip(), last.style) for last in line[-1:])]
 
     def _trend(self, trend: Trend) -> Iterator[Line]:

@@ -1,6 +1,7 @@
 """The one loop behind forward, backward and stepwise: a start, the permitted moves, and a rule."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from stepsel.deadline import Deadline
 from stepsel.design.terms import Terms
 from stepsel.errors import UsageError
 from stepsel.models.hierarchy import starting_state
-from stepsel.models.protocols import Problem, Snapshot
+from stepsel.models.protocols import Action, Problem, Snapshot
 from stepsel.records.search import Candidate, StopReason
 from stepsel.select.position import Move, Position
 from stepsel.select.rules import Decision, Rule
@@ -50,6 +51,20 @@ class Stepping(NamedTuple):
     def for_repeats(self) -> "Stepping":
         return self._replace(rule=self.rule.unattended, details=False, is_reported=False)
 
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        """In the order in which they are looked at."""
+        return (
+            ("enter",)
+            if self.direction == "forward"
+            else ("remove",)
+            if self.direction == "backward"
+            else ("remove", "enter")
+        )
+
+    def first_terms(self, candidates: int) -> Iterable[int]:
+        return self.start or (() if "enter" in self.actions else range(candidates))
+
     def select(self, problem: Problem, deadline: Deadline) -> Selection:
         """Steps are quick, so it ignores the deadline."""
         position, redundant = self._starting_position(problem)
@@ -88,8 +103,8 @@ class Stepping(NamedTuple):
         problem.require(self.rule.criterion)
         if len(design.forced) > most_terms:
             raise UsageError("--include forces in more terms than --max-terms allows.")
-        enters, removes = self.direction != "backward", self.direction != "forward"
-        state, redundant = starting_state(problem, self.start or (() if enters else range(len(design.terms))))
+        enters, removes = "enter" in self.actions, "remove" in self.actions
+        state, redundant = starting_state(problem, self.first_terms(len(design.terms)))
         is_free = np.ones(len(design.terms), dtype=bool)
         is_free[list(design.forced)] = False
         position = Position(

@@ -36,6 +36,14 @@ class SubsetTrace(NamedTuple):
             raise DataError(f"{criterion} is undefined for every subset here. Choose another --criterion.")
         return self.found.subsets[first_lowest(self._losses(criterion))].terms
 
+    def criterion_gap(self) -> float | None:
+        """By how much a subset not yet seen could beat the winner's criterion; None if that has no bound."""
+        if self.found.unseen is None or self.criterion == "press":
+            return 0.0 if self.found.unseen is None else None
+        best = np.fmin.reduce(self.found.best_unseen(self.criterion), initial=np.inf)
+        gap = max(float(self._losses(self.criterion).min() - best), 0.0)
+        return gap if gap < np.inf else None
+
     def _losses(self, criterion: str) -> Floats:
         losses = self.found.losses(criterion)
         is_out = np.isnan(losses)
@@ -60,7 +68,7 @@ class Subsets(NamedTuple):
 
     def select(self, problem: Problem, deadline: Deadline) -> Selection:
         trace = self.search(problem, deadline)
-        return Selection(trace.winner(self.criterion), is_proven=trace.found.gap is None, trace=trace)
+        return Selection(trace.winner(self.criterion), is_proven=trace.found.unseen is None, trace=trace)
 
     def search(self, problem: Problem, deadline: Deadline) -> SubsetTrace:
         problem.require(self.criterion)

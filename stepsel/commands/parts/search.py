@@ -62,12 +62,19 @@ def _subsets(problem: Problem, trace: SubsetTrace, has_press: bool) -> ReportPar
             "PRESS ranks only the subsets listed, which are the best by SSE; one not listed may have a lower PRESS."
         )
         notes.append(note("press_among_listed", message))
-    if found.gap is not None:
+    if found.unseen is not None:
         loss = "an SSE" if problem.design.coding.family == "gaussian" else "a deviance"
+        better = f"could have {loss} up to {found.unseen.gap:.1%} lower"
+        if (by := trace.criterion_gap()) is not None:
+            name = {"adj_r2": "adjusted R²", "cp": "Cp", "aicc": "AICc"}.get(trace.criterion, trace.criterion.upper())
+            better += (
+                f", and beat the winner's {name} by up to {by:.4g}"
+                if by
+                else f", but none can beat the winner's {name}"
+            )
         message = (
             "The search was stopped early, so these are the best subsets found, not proven the best. One not yet seen "
-            f"could have {loss} up to {found.gap:.1%} lower. Raise --time-limit, or narrow the search with --top or "
-            "--max-size."
+            f"{better}. Raise --time-limit, or narrow the search with --top or --max-size."
         )
         notes.append(warning("not_optimal", message))
     elif not found.is_whole:
@@ -76,7 +83,8 @@ def _subsets(problem: Problem, trace: SubsetTrace, has_press: bool) -> ReportPar
     findings: Findings = {
         "subsets": subsets,
         "best_by": {criterion: names_of(trace.winner(criterion)) for criterion in criteria},
-        "optimal": found.gap is None and found.is_whole,
-        "gap": found.gap or 0.0,
+        "optimal": found.unseen is None and found.is_whole,
+        "gap": 0.0 if found.unseen is None else found.unseen.gap,
+        "criterion_gap": trace.criterion_gap(),
     }
     return ReportPart(findings, notes)

@@ -6,62 +6,21 @@ one column is swept in or out. Rounding builds up along the way, so the caller m
 
 import numpy as np
 
-from stepsel.arrays import Floats, Ints, Mask
+from stepsel.arrays import Floats, Mask
 from stepsel.deadline import Deadline
 from stepsel.linalg.lasso.descent import TIE
+from stepsel.linalg.sweeps import Sweeps
 
 _LEAST_PIVOT = 1e-11  # under this share of its variance, a column is taken to be spanned by those that are in
-_MOST_PENDING = 96
-_STRIP = 128  # rows, which fit the processor's cache
+_KINKS_BETWEEN_CHECKS = 100
 _MOST_KINKS_FOR_COLUMN = 10
-
-
-class _Sweeps:
-    """A stack of swept matrices. Each sweep is a change of rank one, and these are applied many at a time.
-
-    They are symmetric, so each strip of rows is kept up only from its own columns on.
-    """
-
-    def __init__(self, matrices: Floats) -> None:
-        count, width, _ = matrices.shape
-        self._matrices, self._problems = matrices.copy(), np.arange(count)
-        self._pending, self._divisors = np.empty((count, _MOST_PENDING, width)), np.empty((count, _MOST_PENDING))
-        self._waiting = 0
-
-    def rows(self, columns: Ints) -> Floats:
-        """One of each matrix."""
-        pending = self._pending[:, : self._waiting]
-        multiples = pending[self._problems, :, columns] / self._divisors[:, : self._waiting]
-        result: Floats = self._matrices[self._problems, columns]
-        if len(result[0]) > _STRIP:
-            for own, matrix, column in zip(result, self._matrices, columns.tolist(), strict=True):
-                own[: column - column % _STRIP] = matrix[: column - column % _STRIP, column]
-        result -= (multiples[:, None] @ pending)[:, 0]
-        return result
-
-    def sweep(self, columns: Ints, rows: Floats, ways: Floats) -> None:
-        """Each of `ways` is 1 to sweep in, -1 to sweep out, or 0 to do nothing. `rows` are those of the columns."""
-        self._divisors[:, self._waiting] = np.where(ways, rows[self._problems, columns], np.inf)
-        self._pending[:, self._waiting] = rows
-        self._pending[self._problems, self._waiting, columns] -= ways
-        self._matrices[self._problems, columns, columns] -= 2 * ways
-        self._waiting += 1
-        if self._waiting == _MOST_PENDING:
-            self._apply()
-            self._waiting = 0
-
-    def _apply(self) -> None:
-        for matrix, pending, divisors in zip(self._matrices, self._pending, self._divisors, strict=True):
-            scaled = pending.T / divisors
-            for start in range(0, len(matrix), _STRIP):
-                matrix[start : start + _STRIP, start:] -= scaled[start : start + _STRIP] @ pending[:, start:]
 
 
 def follow(
     curvatures: Floats, is_free: Mask, points: Floats, slopes: Floats, penalties: Floats, deadline: Deadline
 ) -> Floats:
     """The points at falling `penalties`, shaped (problems, penalties, columns). `points` have only the free columns."""
-    sweeps, problems = _Sweeps(curvatures), np.arange(len(points))
+    sweeps, problems = Sweeps(curvatures), np.arange(len(points))
     for column in is_free.nonzero()[0]:
         rows = sweeps.rows(columns := np.full(len(points), column))
         sweeps.sweep(columns, rows, np.where(rows[:, column] > _LEAST_PIVOT, 1.0, 0.0))
@@ -75,7 +34,7 @@ def follow(
     penalty = np.maximum(np.abs(slopes).max(axis=1), penalties[0]) * 2
     kinks, corners, tiny = [penalty], [points], 1e-14 * penalties[0]
     while (penalty > penalties[-1] / 2).any() and len(kinks) < _MOST_KINKS_FOR_COLUMN * points.shape[1]:
-        if len(kinks) % _MOST_PENDING == 0:
+        if len(kinks) % _KINKS_BETWEEN_CHECKS == 0:
             deadline.check()
         # How soon each column meets a bound, as the reciprocal of the fall in the penalty.
         bounds = penalty[:, None] * ~inside

@@ -15,6 +15,7 @@ from stepsel.models.glm.fitter import Fitter
 from stepsel.models.glm.newton import Fit
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import ListedSubset, SubsetQuery
+from stepsel.models.unseen import Unseen
 from stepsel.records.model import FitStatistics
 
 _USUAL_PRICE = 15.0  # in the loss, of a column that is on the verge of a subset
@@ -24,13 +25,17 @@ class FittedSubsets(NamedTuple):
     """A `SubsetList`."""
 
     subsets: list[ListedSubset]
-    gap: float | None
+    unseen: Unseen | None
     fitter: Fitter
     is_whole: bool = True
 
     def losses(self, criterion: str) -> Floats:
         fits = [self.fitter.fit(subset.terms) for subset in self.subsets]
         return self.fitter.likelihood.value(criterion, [fit.loss for fit in fits], [len(fit.columns) for fit in fits])
+
+    def best_unseen(self, criterion: str) -> Floats:
+        assert self.unseen is not None
+        return self.fitter.likelihood.value(criterion, self.unseen.floors, self.unseen.parameters)
 
     def statistics(self) -> list[FitStatistics]:
         return [self.fitter.fit_statistics(self.fitter.fit(subset.terms)) for subset in self.subsets]
@@ -100,7 +105,7 @@ class Board:
         slack = self._fitter.likelihood.slack
         return np.where(limits > slack, limits + slack, -np.inf)
 
-    def listed(self, gap: float | None) -> FittedSubsets:
+    def listed(self, unseen: Unseen | None) -> FittedSubsets:
         subsets = [
             ListedSubset(terms, size, standing)
             for entries in self._entries.values()
@@ -108,7 +113,7 @@ class Board:
             if standing <= self._places
         ]
         subsets.sort(key=lambda subset: (subset.size, subset.standing))
-        return FittedSubsets([ListedSubset((), 0, 0), *subsets], gap, self._fitter)
+        return FittedSubsets([ListedSubset((), 0, 0), *subsets], unseen, self._fitter)
 
     def _ranked(self, entries: list[tuple[float, int, Terms]]) -> Iterator[tuple[int, Terms]]:
         """Ties go to the smaller subset, then to file order."""

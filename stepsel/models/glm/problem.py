@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -108,6 +108,13 @@ class Generalised:
 
     def taking(self, counts: Ints, distinct_rows: int) -> "Generalised":
         return Generalised(self.design, self.sample.taking(counts), distinct_rows, self.tests)
+
+    @property
+    def can_stack(self) -> bool:
+        return False
+
+    def stack(self, counts: Ints) -> NoReturn:
+        raise TypeError("Only least squares can be stacked.")
 
     def split(self, parts: Ints) -> "Parts":
         return Parts(self, parts)

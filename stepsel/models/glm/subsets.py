@@ -21,6 +21,7 @@ from stepsel.models.glm.state import GlmState
 from stepsel.models.glm.subset_bounds import Bounds, Quadratics
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import StepTests, SubsetQuery
+from stepsel.models.unseen import Unseen
 from stepsel.parallel import thread_map
 
 _BATCH_CELLS, _PARTS = 1 << 22, 4  # the parts of a batch go to threads
@@ -60,7 +61,7 @@ def best_subsets(fitter: Fitter, forced: Terms, query: SubsetQuery, deadline: De
     except KeyboardInterrupt:
         if not query.is_reported:
             raise
-    return board.listed(search.gap())
+    return board.listed(search.unseen())
 
 
 class _Search:
@@ -112,16 +113,14 @@ class _Search:
                 self._visit_alone(nodes.only(slice(place, place + 1)))
             self._in_hand = None
 
-    def gap(self) -> float | None:
-        """The most, as a share of its loss, by which a listed subset could still be beaten; None if it cannot."""
+    def unseen(self) -> Unseen | None:
         left = [nodes for some in self._waiting.values() for nodes in some] + ([self._in_hand] if self._in_hand else [])
         if not left:
             return None
-        ceilings = np.maximum.accumulate(self._board.limits[::-1])[::-1]
-        with np.errstate(all="ignore"):
-            return max(
-                0.0, *(float(np.nan_to_num(1 - n.floors / np.maximum(ceilings[n.least], 0)).max()) for n in left)
-            )
+        floors = np.full(len(self._board.limits), np.inf)
+        for nodes in left:
+            np.minimum.at(floors, nodes.least, nodes.floors.clip(0))
+        return Unseen.of(np.minimum.accumulate(floors), self._board.limits, self._intercept)
 
     def _queue(self, nodes: Nodes) -> None:
         counts = nodes.inside @ self._widths

@@ -229,10 +229,8 @@ class ShrunkenModel:
 
     def _anova(self) -> list[AnovaRow]:
         """With no tests."""
-        key, total_df = (
-            "ss" if isinstance(self.bare, LinearScorer) else "deviance",
-            self.sample.n - self.problem.design.intercept,
-        )
+        key = "ss" if isinstance(self.bare, LinearScorer) else "deviance"
+        total_df = self.sample.n - self.problem.design.intercept
         sources = {
             "model": (total_df - self.error_df, self._null_loss - self._sums.loss),
             "error": (self.error_df, self._sums.loss),

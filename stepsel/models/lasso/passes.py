@@ -141,8 +141,8 @@ class PassWalker:
 
     def walk(self, penalties: Floats, l1_ratio: float, has_ended: Ending, deadline: Deadline) -> Trail:
         first, fits = self._first, np.arange(len(self.shares))[:, None]
-        descent = Descent(self, first.points, first.losses, first.slopes, first.deviance)
         found, explained, left = [], list[float](), max(self._deviance(first.points), 1e-300)
+        descent = Descent(self, first.points, first.losses, first.slopes, max(left, 1e-8 * first.deviance))
         allowed = np.where(self.shares.all(axis=1), _ON_PATH, _IN_FOLD)
         for size, stride in zip(penalties, strides(penalties), strict=True):
             deadline.check()

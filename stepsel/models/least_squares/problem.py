@@ -21,6 +21,7 @@ from stepsel.models.least_squares.model import LeastSquaresModel
 from stepsel.models.least_squares.reducing import reduce_parts, reduce_sample
 from stepsel.models.least_squares.residuals import press
 from stepsel.models.least_squares.solution import Solution
+from stepsel.models.least_squares.stack import MOST_COLUMNS, LeastSquaresStack
 from stepsel.models.least_squares.state import LeastSquaresState
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import Problem, State, SubsetList, SubsetQuery
@@ -98,6 +99,15 @@ class LeastSquares:
 
     def taking(self, counts: Ints, distinct_rows: int) -> "LeastSquares":
         return LeastSquares(self.design, self.sample.taking(counts), distinct_rows, reduce_sample(self.sample, counts))
+
+    @property
+    def can_stack(self) -> bool:
+        terms = self.design.terms
+        is_plain = terms.are_single_columns and not len(terms.children) and len(terms) <= MOST_COLUMNS
+        return is_plain and self.sample.is_small and self.criteria.triangle.relative_noise < 1e-10
+
+    def stack(self, counts: Ints) -> LeastSquaresStack:
+        return LeastSquaresStack(self.sample, self.criteria, counts)
 
     def split(self, parts: Ints) -> "ReducedParts":
         reduced = reduce_parts(self.sample, parts)

@@ -21,11 +21,16 @@ def reduce_sample(sample: Sample, counts: Ints | None = None) -> ReducedRows:
 
 
 def _reduce_drawn(rows: Floats, counts: Ints) -> ReducedRows:
+    return reduce(drawn_rows(rows, counts), int(counts.sum()))
+
+
+def drawn_rows(rows: Floats, counts: Ints) -> Floats:
+    """Those that were drawn, each once, but with the cross-products of all its draws."""
     drawn = counts.nonzero()[0]
-    taken, n = rows[drawn], int(counts.sum())
-    if n > len(drawn):
-        taken *= np.sqrt(counts[drawn])[:, None]
-    return reduce(taken, n)
+    taken, own = rows[drawn], counts[drawn]
+    if own.sum() > len(drawn):
+        taken *= np.sqrt(own)[:, None]
+    return taken
 
 
 def reduce_parts(sample: Sample, parts: Ints) -> list[ReducedRows]:

@@ -12,6 +12,7 @@ from stepsel.deadline import Deadline
 from stepsel.design.sample import Sample
 from stepsel.design.terms import Terms
 from stepsel.errors import DataError
+from stepsel.linalg.subsets.relaxation import floors_by_size
 from stepsel.linalg.subsets.tree import NONE, empty_tree, node_bytes, plant
 from stepsel.linalg.subsets.workers import Found, Workers
 from stepsel.models import hierarchy
@@ -21,6 +22,7 @@ from stepsel.models.least_squares.residuals import press
 from stepsel.models.least_squares.state import LeastSquaresState, PricedMoves
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import ListedSubset, SubsetQuery
+from stepsel.models.unseen import Unseen
 from stepsel.records.model import FitStatistics
 
 _SECONDS_TO_LIST = 1.0  # past the deadline
@@ -31,7 +33,7 @@ class FittedSubsets(NamedTuple):
     """A `SubsetList`. The arrays run over the subsets; PRESS is NaN unless they are to be reported."""
 
     subsets: list[ListedSubset]
-    gap: float | None
+    unseen: Unseen | None
     is_whole: bool
     sse: Floats
     press: Floats
@@ -41,6 +43,10 @@ class FittedSubsets(NamedTuple):
         if criterion == "press":
             return np.where(self.sse == 0, 0.0, self.press / self.criteria.sst)
         return self.criteria.loss(criterion, self.sse, self._parameters())
+
+    def best_unseen(self, criterion: str) -> Floats:
+        assert self.unseen is not None
+        return self.criteria.loss(criterion, self.unseen.floors, self.unseen.parameters)
 
     def statistics(self) -> list[FitStatistics]:
         return self.criteria.fit_statistics(self.sse, self._parameters(), self.press)
@@ -77,8 +83,8 @@ def best_subsets(
     while (ranked := next(rounds, None)) is not None and not grace.has_passed():
         listed += with_press(ranked)
     subsets, sse, sums = zip(*sorted(listed, key=lambda row: (row[0].size, row[0].standing)), strict=True)
-    gap = None if is_proven else search.gap()
-    return FittedSubsets(list(subsets), gap, ranked is None, np.array(sse), np.array(sums), criteria)
+    unseen = None if is_proven else search.unseen()
+    return FittedSubsets(list(subsets), unseen, ranked is None, np.array(sse), np.array(sums), criteria)
 
 
 class _Search:
@@ -149,17 +155,22 @@ class _Search:
         self._workers.run(self._collect, self._deadline, query.repeats)
         return not any(self._workers.unexplored()) and not self._unchecked
 
-    def gap(self) -> float:
-        """The most, as a share of its SSE, by which a listed subset could still be beaten."""
+    def unseen(self) -> Unseen:
         left = [(range(len(self._board.limits)), self._criteria.full.sse)]
         if self._workers and not self._workers.is_mid_slice:
             left = [*self._workers.unexplored(), *self._unchecked]
-        gap = 0.0
+        floors = np.full(len(self._board.limits), np.inf)
         for sizes, least in left:
-            limits = self._board.limits[self._forced_size :][sizes.start : sizes.stop]
-            if len(limits) and limits.max() > least:
-                gap = max(gap, 1 - least / float(limits.max()))
-        return gap
+            own = floors[self._forced_size :][sizes.start : sizes.stop]
+            np.minimum(own, least, out=own)
+        if self._are_independent:
+            tableau, columns = self._base.tableau, self._criteria.candidates.columns_of(self._free)
+            own = floors[self._forced_size :][: len(columns) + 1]
+            open_sizes = np.flatnonzero(own < self._board.limits[self._forced_size :][: len(own)])
+            np.maximum(
+                own, floors_by_size(tableau.data[tableau.rank :, [*columns, -1]], open_sizes)[: len(own)], out=own
+            )
+        return Unseen.of(floors, self._board.limits, self._criteria.triangle.intercept)
 
     def _add_checked(self, subsets: Iterable[Terms]) -> None:
         self._board.add(filter(None, map(self._board.fitted, subsets)))
