@@ -115,10 +115,11 @@ def test_names_stay_text_in_a_spreadsheet(run, odd):
     assert float(rows[0]["estimate"]) == approx(stepsel.fit(odd, target="y").coefficients.estimate[0], rel=0, abs=0)
 
 
-def test_colour_follows_no_color():
+def test_colour_follows_no_color(monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
     coloured, plain = (
-        process("corr", HALD, env=os.environ | {"FORCE_COLOR": "1", "TERM": "xterm-256color", "NO_COLOR": flag}).stdout
-        for flag in ("", "1")
+        process("corr", HALD, env=os.environ | {"FORCE_COLOR": "1", "TERM": "xterm-256color", **extra}).stdout
+        for extra in ({}, {"NO_COLOR": "1"})
     )
     assert b"48;" in coloured
     assert not re.search(rb"\x1b\[[0-9;]*[34][0-8]", plain)

@@ -115,7 +115,7 @@ def as_frame(saved: SavedModel, data: Any, options: PredictOptions) -> "pd.DataF
     with _opened(saved, data, options) as (source, table, predictions):
         with ONE_AT_A_TIME:
             frame = (
-                _input_frame(source, table) if is_path else data.copy() if is_pandas_frame(data) else data.to_pandas()
+                _input_frame(source, table) if is_path else data.copy() if is_pandas_frame(data) else _from_arrow(data)
             )
         names, parts = predictions.column_names(source.header), list(table.map(predictions.of_block))
     values = np.hstack([np.zeros((len(names) - 1, 0)), *(part.values for part in parts)])
@@ -123,6 +123,18 @@ def as_frame(saved: SavedModel, data: Any, options: PredictOptions) -> "pd.DataF
     with ONE_AT_A_TIME:
         columns: list[Any] = [*values, pd.array(reasons, dtype=pd.StringDtype())]
         return frame.assign(**dict(zip(names, columns, strict=True)))
+
+
+def _from_arrow(table: Any) -> "pd.DataFrame":
+    """Arrow before version 23 cannot hand pandas the unsigned codes that polars gives its categories."""
+    import pyarrow as pa
+
+    for j, field in enumerate(table.schema):
+        if pa.types.is_dictionary(kind := field.type) and pa.types.is_unsigned_integer(kind.index_type):
+            signed = pa.dictionary(pa.int64(), kind.value_type, kind.ordered)
+            table = table.set_column(j, field.name, table.column(j).cast(signed))
+    frame: pd.DataFrame = table.to_pandas()
+    return frame
 
 
 def _input_frame(source: Source, table: Table) -> "pd.DataFrame":
