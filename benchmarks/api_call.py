@@ -28,7 +28,7 @@ frame, options = pd.read_csv(path, engine="pyarrow"), json.loads(options)
 if "family" not in options and ("allsubsets" in (command, options.get("method")) or command == "compare"):
     ENGINE.compile()
 times = []
-while len(times) < 2 or (len(times) < 6 and sum(times) < 3):
+while len(times) < (1 if "time_limit" in options else 2) or (len(times) < 6 and sum(times) < 3):
     started = time.perf_counter()
     result = getattr(stepsel, command)(*report, frame, **options)
     times.append(time.perf_counter() - started)
@@ -40,7 +40,7 @@ if command != "predict":
     answer["sse"] = [row["sse"] for row in result.report.get("subsets", [])]
     answer["terms"] = result.report.get("model", {}).get("terms")
     answer["aic"] = result.report.get("model", {}).get("fit", {}).get("aic")
-    answer["optimal"] = result.report.get("optimal")
+    answer |= {key: result.report.get(key) for key in ("optimal", "gap", "criterion_gap")}
 if command == "lasso":
     answer["penalties"] = [point["penalty"] for point in result.report["lasso"]["path"]]
     answer["objectives"] = [objective(frame, point) for point in result.report["lasso"]["path"]]

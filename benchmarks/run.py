@@ -125,6 +125,27 @@ def streaming(data):
     data("tall10").unlink()  # it is 3.8 GB
 
 
+def floor(data):
+    heading("Beside the least work", "Job on tall", "Seconds", "MB", "Times the bare read")
+    bare = python_peer("bare", data("tall"))
+    row("polars reads it, and NumPy forms X'X", bare.seconds, round(bare.megabytes), 1.0)
+    for options in ({}, {"diagnostics": True, "robust": "hc3"}):
+        ours = cli("stepwise", data("tall"), **Y, **options)
+        row(
+            f"`{' '.join(['stepwise', *flags(options)])}`",
+            ours.seconds,
+            round(ours.megabytes),
+            ours.seconds / bare.seconds,
+        )
+
+
+def cut_short(data):
+    heading("The best by SBC, cut short at 30 s", "Input", "Proven", "Gap in SSE, %", "Gap in SBC")
+    for name in ("hard100", "sparse300"):
+        ours = api("allsubsets", data(name), **Y, top=1, cv="off", time_limit=30)
+        row(name, "yes" if ours["optimal"] else "no", 100 * ours["gap"], ours["criterion_gap"])
+
+
 def partitions(data):
     columns = ("Input", "Parts", "Where", "stepwise s", "Client MB", "Largest worker MB")
     heading("Folders, here and on a cluster", *columns)
@@ -202,6 +223,7 @@ def trust(data):
     for label, jobs in (("all cores", os.cpu_count()), ("one core", 1)):
         each = api("stability", data("small"), **options, jobs=jobs)["seconds"] / selections
         row(f"each selection, {label}", each, "one in a leaps loop", *against(each, peer))
+    row("`stability` with no options, on medium", cli("stability", data("medium"), **Y).seconds, "", "", "")
 
 
 def breadth(data):
@@ -263,7 +285,9 @@ SUITES = {
         genes,
         lasso,
         streaming,
+        floor,
         partitions,
+        cut_short,
         subsets,
         families,
         logistic,
