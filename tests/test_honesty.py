@@ -14,6 +14,7 @@ from simulation import simulate
 from support import SMSA, Refitter, design, noise, note_codes, parents, random_table, seeds
 
 import stepsel
+from stepsel.assess import resampling
 from stepsel.assess.splits import Splitter
 from stepsel.models.least_squares import problem
 
@@ -178,10 +179,9 @@ def test_clusters_stay_whole_in_folds_holdouts_and_resamples():
     assert "few_clusters" in [note["code"] for note in report["notes"]]
     held = stepsel.stepwise(frame, target="y", cluster="firm", holdout=0.3)
     assert set(frame.firm[held.residuals().line - 1].value_counts()) == {6}
-    taking = problem.LeastSquares.taking
-    with mock.patch.object(problem.LeastSquares, "taking", autospec=True, side_effect=taking) as drawn:
+    with mock.patch.object(resampling, "select_where_clear", wraps=resampling.select_where_clear) as drawn:
         stepsel.stability(frame, target="y", cluster="firm", resamples=10, jobs=1)
-    assert [np.ptp(call.args[1].reshape(12, 6), axis=1).max() for call in drawn.call_args_list] == [0] * 20
+    assert np.ptp(drawn.call_args.args[2].reshape(20, 12, 6), axis=2).max() == 0
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%Y%m%d"])

@@ -341,6 +341,9 @@ def test_what_a_cluster_cannot_do_is_refused(cluster, run, monkeypatch):
     assert result.terms == ["x1", "x4"]
     with pytest.raises(stepsel.UsageError, match="rows stay on the cluster"):
         result.to_statsmodels()
+    with monkeypatch.context() as patched:
+        patched.setattr("stepsel.cluster.client.VERSION", "0.0")
+        assert f"has stepsel {stepsel.__version__} on tcp://" in run("fit", HALD, *there).stderr
     for pid in list(cluster.workers):
         cluster.kill(pid)
     monkeypatch.setattr("stepsel.cluster.client._SECONDS_FOR_FIRST_WORKER", 0)

@@ -37,6 +37,10 @@ def run_command(command: Command[...], parameters: dict[str, Any]) -> int:
     inputs = [path for path in (report, file, options.get("validate")) if path is not None]
     if inputs.count("-") > 1:
         raise UsageError("Only one input can be standard input.")
+    if options["scheduler"] is not None:
+        import logging
+
+        logging.disable()  # Dask logs a traceback for each failure that the error message then explains
     output = command.output(**{key: options.pop(key) for key in command.output.declared})
     if isinstance(output, RowsOutput):
         return _predict(report, file, output.output, options)

@@ -1,5 +1,6 @@
 """The client's side: sending a job, and waiting for what it says and returns."""
 
+import pkgutil
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterator
@@ -36,9 +37,10 @@ def stream(address: str, job: Callable[[Send], Value]) -> Generator[bytes, None,
     """What the job sends, and at the end its result."""
     name = f"stepsel-{uuid.uuid4().hex}"
     with _connected(address) as client:
-        messages = distributed.Queue(name, client)
-        future = client.submit(coordinate, job, name, VERSION, key=name)
-        heard, patience, last_staffed = 0, _SECONDS_FOR_FIRST_WORKER, time.monotonic()
+        _wait_for_worker(client, address, _SECONDS_FOR_FIRST_WORKER)
+        _refuse_other_versions(client)
+        messages, heard = distributed.Queue(name, client), 0
+        future = client.submit(coordinate, job, name, key=name)
         while not (is_done := future.done()) or messages.qsize():
             if messages.qsize():
                 number, message = messages.get()
@@ -47,12 +49,27 @@ def stream(address: str, job: Callable[[Send], Value]) -> Generator[bytes, None,
                     yield from _passed_on(message)
             elif not is_done:
                 time.sleep(POLL_SECONDS)
-                if client.nthreads():
-                    patience, last_staffed = _SECONDS_FOR_NEW_WORKER, time.monotonic()
-                elif time.monotonic() > last_staffed + patience:
-                    raise Unreachable(f"The scheduler at {address} has no workers. Start one: dask worker {address}")
+                _wait_for_worker(client, address, _SECONDS_FOR_NEW_WORKER)
         value: Value = future.result()
         return value
+
+
+def _wait_for_worker(client: Any, address: str, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while not client.nthreads():
+        if time.monotonic() > end:
+            raise Unreachable(f"The scheduler at {address} has no workers. Start one: dask worker {address}")
+        time.sleep(POLL_SECONDS)
+
+
+def _refuse_other_versions(client: Any) -> None:
+    """Asked by a function that every Python has, since a task that it cannot unpickle kills a worker."""
+    question = (pkgutil.resolve_name, "stepsel:__version__")
+    answers = client.run(*question, on_error="return") | {"the scheduler": client.run_on_scheduler(*question)}
+    for place, answer in answers.items():
+        if answer != VERSION and isinstance(answer, str | ImportError):  # any other error is of a worker just lost
+            found = f"stepsel {answer}" if isinstance(answer, str) else "no stepsel"
+            raise Unreachable(f"The cluster has {found} on {place}. Install stepsel {VERSION} on all its machines.")
 
 
 def _passed_on(message: str | bytes) -> Iterator[bytes]:

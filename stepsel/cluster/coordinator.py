@@ -12,9 +12,7 @@ import distributed
 
 from stepsel import progress
 from stepsel.cluster.workers import Workers
-from stepsel.errors import Unreachable
 from stepsel.io.parts.crew import crew
-from stepsel.version import VERSION
 
 Value = TypeVar("Value")
 Send: TypeAlias = Callable[[str | bytes], None]  # a message for the user, or a piece of the output
@@ -23,10 +21,8 @@ POLL_SECONDS = 0.02
 _MOST_WAITING = 4  # messages, so that a slow reader holds the job back
 
 
-def coordinate(job: Callable[[Send], Value], name: str, version: str) -> Value:
+def coordinate(job: Callable[[Send], Value], name: str) -> Value:
     """`name` is that of this task, and of the queue to its client."""
-    if version != VERSION:
-        raise Unreachable(f"The cluster has stepsel {VERSION}, but this is {version}. Install the same on both.")
     with distributed.worker_client() as client:  # which frees this task's thread for others
         messages, numbers = distributed.Queue(name, client), count()
 
