@@ -36,9 +36,8 @@ def open_parts(path: str, open_one: Opener) -> Source:
     decimal = _decimal_mark(seen)
     doubtful = [file for file, each in zip(files, seen, strict=True) if isinstance(each, DoubtfulMark)]
     settled = crew.get().map(partial(_look, open_one, decimal), doubtful)
-    parts = [
-        each for found in seen if isinstance(each := next(settled) if isinstance(found, DoubtfulMark) else found, _Seen)
-    ]
+    seen = [next(settled) if isinstance(each, DoubtfulMark) else each for each in seen]
+    parts = [each for each in seen if isinstance(each, _Seen)]
 
     first, keys = parts[0], _keys(parts)
     orders = [_order(first, part) for part in parts]

@@ -13,10 +13,12 @@ from stepsel.linalg.lasso.curvature import Curvature
 from stepsel.linalg.lasso.descent import Conditions, ahead, minimise
 from stepsel.linalg.lasso.penalty import ENDLESS, Penalty
 from stepsel.linalg.lasso.scaling import Scaling
-from stepsel.models.lasso.walking import EXACTLY, ON_PATH, Ending, Layout, Trail, strides, units_for
+from stepsel.models.lasso.walking import Ending, Layout, Trail, strides, units_for
 from stepsel.models.least_squares.reducing import reduce_parts
 from stepsel.parallel import thread_map
 
+# How far the conditions for a minimum may be missed, in standard deviations of the target.
+_TOLERANCE, _EXACTLY = 1e-9, 0.0
 _CELLS_WORTH_THREADS = 1 << 20
 _LEAST_SHARE = 1e-4  # of a column's sum of squares, for a fit's own to be found by subtraction
 
@@ -122,12 +124,12 @@ class ProductWalker:
     @cached_property
     def start(self) -> tuple[Floats, Floats]:
         penalty = Penalty.of(self.scaling.groups, self.scaling.factors, ENDLESS, 1)
-        return minimise(self.curvatures, penalty, np.zeros_like(self.slopes), self.slopes, EXACTLY)
+        return minimise(self.curvatures, penalty, np.zeros_like(self.slopes), self.slopes, _EXACTLY)
 
     def walk(self, penalties: Floats, l1_ratio: float, has_ended: Ending, deadline: Deadline) -> Trail:
         (points, slopes), (groups, *_, factors) = self.start, self.scaling
         left = max(float(self._loss(points[0], slopes[0])), 1e-300)
-        tolerance = ON_PATH * penalties.clip(max=np.sqrt(left))
+        tolerance = _TOLERANCE * penalties.clip(max=np.sqrt(left))
         if l1_ratio == 1 and self.ground.layout.is_free[groups.starts[groups.widths > 1]].all():
             along, slopes = self._by_homotopy(penalties, tolerance, deadline)
             explained = 1 - self._loss(along[0], slopes[0]) / left
@@ -156,7 +158,7 @@ class ProductWalker:
         for _ in range(2):
             residuals = rows[:, -1] - rows[:, :-1] @ scaling.estimates(point[..., None])[0, :, 0]
             slopes = scaling.slopes((residuals @ rows)[None, :-1]) / (rows[:, 0] @ rows[:, 0])
-            point = minimise(self.curvatures.of_problems(slice(1)), penalty, point, slopes, EXACTLY)[0]
+            point = minimise(self.curvatures.of_problems(slice(1)), penalty, point, slopes, _EXACTLY)[0]
         result: Floats = point + origin
         return result
 

@@ -12,8 +12,6 @@ from stepsel.linalg.lasso.curvature import Curvature
 from stepsel.linalg.lasso.penalty import Groups
 from stepsel.linalg.lasso.scaling import Scaling
 
-ON_PATH, EXACTLY = 1e-9, 0.0  # how far the conditions for a minimum may be missed, in standard deviations of the target
-
 # From the share of the deviance that is explained so far along the path, and the columns now in: whether it has ended.
 Ending: TypeAlias = Callable[[Sequence[float], int], bool]
 
