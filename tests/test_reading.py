@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from support import CLEAN, LINES, SSE, TEXT, assert_is_clean, seeds
+from support import CLEAN, LINES, PENGUINS, SSE, TEXT, assert_is_clean, seeds
 
 import stepsel
 from stepsel.io import store
@@ -28,6 +28,13 @@ def with_line(number, text, lines=LINES):
 
 def small_blocks(size):
     return mock.patch.object(chunks, "CHUNK_SIZE", size)
+
+
+@pytest.mark.parametrize("size", [10, 100, 400])
+def test_a_chunk_reads_the_same_in_pieces_even_if_they_are_shorter_than_a_row(size):
+    whole = stepsel.fit(PENGUINS, target="body_mass_g").report["model"]
+    with mock.patch.object(chunks, "_PIECE_SIZE", size):
+        assert stepsel.fit(PENGUINS, target="body_mass_g").report["model"] == whole
 
 
 HABITS = ["bom", "quoted", "padded", "title", "blanks", "trailing", "totals", "dressed", "notes", "row_names"]

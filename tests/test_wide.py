@@ -15,7 +15,7 @@ from support import noise, note_codes, seeds
 
 import stepsel
 from stepsel.io.text import long_rows
-from stepsel.linalg.dense import householder
+from stepsel.linalg.dense import householder, rotated_to
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,15 @@ def test_a_wide_factor_keeps_the_products():
     factor = householder(rows)
     assert not np.tril(factor, -1).any()
     np.testing.assert_allclose(factor.T @ factor[:, ::97], rows.T @ rows[:, ::97], atol=1e-11)
+
+
+@pytest.mark.parametrize("shape", [(420, 420), (90, 2_000), (500, 400), (12, 12)])
+def test_rotating_to_some_columns_keeps_the_products(shape):
+    matrix, columns = np.random.default_rng(0).standard_normal(shape), [9, 2, 5, 3]
+    matrix[:, 5] = matrix[:, 2]
+    rotated = rotated_to(before := matrix.copy(), columns)
+    assert (np.tril(rotated[:, columns], -1).any(), (before == matrix).all()) == (False, True)
+    np.testing.assert_allclose(rotated.T @ rotated[:, ::11], matrix.T @ matrix[:, ::11], atol=1e-10)
 
 
 ODD_CELLS = ["", "NA", '"2.5"', '""', " 7 ", "oops", '"a,b"', '"1\n2"', "1,2", '"', "1e400", "0x10", "\ufeff3"]

@@ -3,17 +3,20 @@
 SciPy's LAPACK has what NumPy's lacks for large matrices, but a small job would spend longer importing it than working.
 """
 
+import importlib
 import math
+import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
 
 from stepsel.arrays import Floats, Ints
 from stepsel.borrowing import ONE_BLAS_THREAD
+from stepsel.parallel import thread_map
 
 _LARGE = 150_000  # cells
 _WORTH_CHOLESKY = 50_000
@@ -42,6 +45,22 @@ def householder(rows: Floats) -> Floats:
     # The raw form is R with the reflections under it. NumPy's own way to clear them takes as long as a small QR.
     raw = np.linalg.qr(rows, mode="raw")[0].swapaxes(-1, -2)[..., : min(rows.shape[-2:]), :]
     return cast(Floats, raw * _upper(*raw.shape[-2:]) if raw.shape[-1] <= 128 else np.triu(raw))
+
+
+def rotated_to(matrix: Floats, columns: list[int]) -> Floats:
+    """The matrix with its rows rotated, so that these columns are triangular. It has no more rows than columns."""
+    height, width = matrix.shape
+    if matrix.size > _LARGE and 4 * len(columns) < height <= width:  # then the other columns need no reflections
+        with _scipy_linalg() as linalg:
+            (reflections, scales), first = linalg.qr(matrix[:, columns], mode="raw", check_finite=False)
+            result = linalg.lapack.dormqr("R", "N", reflections, scales, matrix.T, 64 * (width + 65))[0].T
+        result[:, columns] = 0
+        result[: len(columns), columns] = first
+        return cast(Floats, result)
+    order = [*columns, *sorted(set(range(width)).difference(columns))]
+    result = np.empty((min(height, width), width))
+    result[:, order] = householder(matrix[:, order])
+    return cast(Floats, result)
 
 
 @lru_cache(256)
@@ -73,16 +92,24 @@ def triangular_factor(rows: Floats) -> Floats:
 
 def _cholesky_if_safe(rows: Floats) -> Floats | None:
     """Cross-products take a third of the time. They lose digits as the columns' VIFs grow, so those must be mild."""
+    tasks: list[Callable[[], Any]] = [partial(_cholesky, rows)]
+    if rows.shape[1] ** 2 >= _LARGE:  # the inverse will need SciPy, which loads meanwhile
+        tasks.append(partial(importlib.import_module, "scipy.linalg"))
+    factor, *_ = thread_map(operator.call, tasks)
+    if factor is None:
+        return None
     with np.errstate(all="ignore"):
-        gram = rows.T @ rows
-        if not 1e-200 < gram.diagonal().min() <= gram.diagonal().max() < 1e200:
-            return None
-        try:
-            factor = cast(Floats, np.linalg.cholesky(gram).T)
-        except np.linalg.LinAlgError:
-            return None
-        inflation = (inverted(factor) ** 2).sum(axis=1) * gram.diagonal()
+        inverse = inverted(factor)
+        inflation = np.einsum("ij,ij->i", inverse, inverse) * np.einsum("ij,ij->j", factor, factor)
     return factor if inflation.max() < _MILD_INFLATION else None
+
+
+def _cholesky(rows: Floats) -> Floats | None:
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        gram = rows.T @ rows
+        if 1e-200 < gram.diagonal().min() <= gram.diagonal().max() < 1e200:
+            return cast(Floats, np.linalg.cholesky(gram).T)
+    return None
 
 
 def inverted(upper: Floats) -> Floats:

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from stepsel.arrays import Floats, Ints, Mask
-from stepsel.linalg.dense import by_length, householder, inverted, reflect
+from stepsel.linalg.dense import by_length, householder, inverted, reflect, rotated_to
 
 _STALE_INVERSE = 1e7  # removing a column this inflated leaves too few digits in the inverse
 _MISSES_BEFORE_WEEDING = 20
@@ -50,18 +50,15 @@ class Tableau:
         if not columns:
             self.data[:] = self._matrix
             return
-        if self._is_triangular and columns == list(range(len(columns))):
-            rotated = self.data[:] = self._matrix
-        else:
-            order = [*columns, *sorted(set(range(width)).difference(columns))]
-            rotated = self.data[:, order] = householder(self._matrix[:, order])
-        noise = self.noise[columns]
-        size = _leading(np.abs(rotated.diagonal()[: len(columns)]) > noise[:height])
+        is_ready = self._is_triangular and columns == list(range(len(columns)))
+        self.data[:] = self._matrix if is_ready else rotated_to(self._matrix, columns)
+        rotated, noise = self.data[:, : len(columns)] if is_ready else self.data[:, columns], self.noise[columns]
+        size = _leading(np.abs(rotated.diagonal()) > noise[:height])
         with np.errstate(all="ignore"):  # past the first dependent column the inverse is meaningless, and unused
             inverse = inverted(rotated[:size, :size])
             size = _leading(noise[:size] @ np.abs(inverse) < 1)
         self.active, self.rank = columns[:size], size
-        self.inverse[:size, self.active] = inverse[:size, :size].T
+        self.inverse[:size, slice(size) if is_ready else self.active] = inverse[:size, :size].T
         self.add_all(columns[size:])
 
     @property

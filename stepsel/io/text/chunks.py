@@ -23,6 +23,8 @@ from stepsel.phrases import count_of
 CHUNK_SIZE = 4 << 20  # characters
 # Each column of a chunk has a cost, so a chunk of very many is longer.
 _COLUMNS_PER_SIZE, _MOST_SIZES = 10_000, 6
+# Arrow parses a few columns an eighth faster in pieces that fit the processor's cache.
+_PIECE_SIZE, _MOST_COLUMNS_IN_PIECES = 384 << 10, 150
 _MOST_FOOTNOTES = 200
 _HASHED_LINE = re.compile(rb"\n[ \t]*#.*")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -141,7 +143,8 @@ class Parser:
     def _block(self, data: bytes, separator: str, lines: Ints, text: Set[int]) -> RawBlock | None:
         if (columns := self._of_long_rows(data, separator, len(lines), text)) is not None:
             return RawBlock(lines, columns, Written(data, separator))
-        table = self._read(data, separator, text)
+        in_pieces = len(self._keys) <= _MOST_COLUMNS_IN_PIECES and b'"' not in data
+        table = self._read(data, separator, text, in_pieces=in_pieces)
         if table is None and (guessed := self._read(data, separator, None)) is not None:
             numbers = (pa.float64(), pa.int64(), pa.null())
             worded = {j for j, kind in enumerate(guessed.schema.types) if kind not in numbers}
@@ -162,15 +165,21 @@ class Parser:
         outer, inner = _columns_of(edges), floats_of(middle.combine_chunks().column(0).chunk(0)).reshape(rows, -1)
         return [*outer[: parts.start], *np.ascontiguousarray(inner.T), *outer[parts.start :]]
 
-    def _read(self, data: bytes, separator: str, text: Set[int] | None, held: Sequence[int] = ()) -> Any:
-        """`held` are the columns in `data`, if not all. Then an empty line is an empty cell."""
+    def _read(
+        self, data: bytes, separator: str, text: Set[int] | None, held: Sequence[int] = (), in_pieces: bool = False
+    ) -> Any:
+        """`held` are the columns in `data`, if not all. Then an empty line is an empty cell.
+
+        None if a cell or a row does not fit, or is longer than a piece.
+        """
+        size = _PIECE_SIZE if in_pieces else len(data) + 1
         keys = {j: self._keys[j] for j in held or range(len(self._keys))}
         types = None if text is None else {key: _TEXT if j in text else pa.float64() for j, key in keys.items()}
         try:
             return pa.csv.read_csv(
                 pa.py_buffer(data),
-                pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=list(keys.values())),
-                pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=not held),
+                pa.csv.ReadOptions(use_threads=False, block_size=size, column_names=list(keys.values())),
+                pa.csv.ParseOptions(delimiter=separator, newlines_in_values=not in_pieces, ignore_empty_lines=not held),
                 pa.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=types,
