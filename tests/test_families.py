@@ -17,7 +17,7 @@ from support import DATA, PENGUINS, VALIDATOR, design, noise, note_codes, parent
 
 import stepsel
 from stepsel.assess.splits import Splitter
-from stepsel.models.glm import newton, rows
+from stepsel.models.glm import moves, newton, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels")
 
@@ -182,6 +182,29 @@ def test_steps_with_products_equal_refitting(seed, family, method, criterion):
 @pytest.mark.parametrize(("method", "criterion"), [("stepwise", "p"), ("backward", "aic")])
 def test_negative_binomial_steps_estimate_the_shape_in_each_model(method, criterion):
     assert_steps(table(2, "negbin", numbers=3), "negbin", method, criterion, {})
+
+
+def assert_same_as_one_by_one(frame, method, **options):
+    def losses():
+        report = getattr(stepsel, method)(frame, target="y", family="negbin", cv="off", details=True, **options).report
+        tests = [*(each for step in report["steps"] for each in step["candidates"]), *report["excluded"]]
+        return [step["term"] for step in report["steps"]], sorted(test["chi2"] or 0 for test in tests)
+
+    together = losses()
+    with mock.patch.object(moves, "neighbours_of", return_value=[]):
+        steps, statistics = losses()
+    assert together == (steps, approx(statistics, abs=1e-6))
+
+
+@given(seeds, methods, st.sampled_from([15, 40, 500]), st.booleans(), st.sampled_from([0.3, 2]))
+def test_negative_binomials_fit_together_as_they_do_one_by_one(seed, method, count, has_weights, strength):
+    frame, extras = with_extras(table(seed, "negbin", count, strength=strength), "negbin", has_weights)
+    assert_same_as_one_by_one(frame.assign(y=frame.y.clip(upper=80)), method, criterion="aic", **extras)
+
+
+def test_a_neighbour_s_higher_peak_at_the_poisson_limit_is_found():
+    frame = pd.read_csv(DATA / "two_peaks.csv")
+    assert_same_as_one_by_one(frame, "stepwise", criterion="aic")
 
 
 def brute_force(truth, candidates, forced=()):

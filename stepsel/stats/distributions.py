@@ -59,7 +59,8 @@ def _log_far_tail(f: float, df: float, error_df: float) -> float:
 
 
 def chi2_tail(statistic: ArrayLike, df: ArrayLike) -> Floats:
-    result: Floats = special().chdtrc(df, statistic)
+    is_single = np.equal(df, 1).all()  # for which the normal tail takes a thirtieth of the time
+    result: Floats = special().erfc(np.sqrt(np.divide(statistic, 2))) if is_single else special().chdtrc(df, statistic)
     return result
 
 

@@ -160,26 +160,41 @@ class Gamma(_LogLink):
 
 
 class NegativeBinomial(_LogLink):
-    """The variance is mean + mean² / shape."""
+    """The variance is mean + mean² / shape. A stack of eta may have a column of shapes."""
 
-    def __init__(self, shape: float) -> None:
-        self.shape = shape
+    def __init__(self, shape: float | Floats) -> None:
+        self.shape, self._by_fit = shape, np.squeeze(shape)
 
     def expand(self, eta: Floats, y: Floats, weights: Floats | None, is_curved: bool = True) -> Expansion:
+        loss, slopes, _, share, rest = self._parts(eta, y, weights)
+        return Expansion(loss, slopes, (y + self.shape) * share * rest)
+
+    def expand_by_shape(self, eta: Floats, y: Floats, weights: Floats | None) -> tuple[Expansion, Floats, Floats]:
+        """With the first two derivatives by the shape of minus half that loss, times the shape and its square."""
+        loss, slopes, ups, share, rest = self._parts(eta, y, weights)
+        first = _total(slopes, weights) - self._by_fit * ups
+        second = self._by_fit * _total(share, weights) - _total(slopes * rest, weights)
+        return Expansion(loss, slopes), first, second
+
+    def _parts(self, eta: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """The loss is -2 ln L but for the binomial coefficients, in a form in which large counts cancel nothing."""
-        log_odds = eta - math.log(self.shape)
-        shared = np.log1p(np.exp(-np.abs(log_odds)))
-        up, down = shared + np.maximum(log_odds, 0), shared - np.minimum(log_odds, 0)
-        share, rest = np.exp(-down), np.exp(-up)
-        loss = _total(self.shape * up + y * down, weights)
-        return Expansion(2 * loss, self.shape * share - y * rest, (y + self.shape) * share * rest)
+        log_odds = eta - np.log(self.shape)
+        held = np.clip(log_odds, -700, 700) if np.abs(log_odds).max(initial=0) > 700 else log_odds
+        odds = np.exp(held)
+        rest = 1 / (1 + odds)
+        share = odds * rest
+        shared = np.log1p(np.minimum(odds, 1 / odds))
+        ups = _total(shared + np.maximum(log_odds, 0), weights)
+        shared -= np.minimum(log_odds, 0)
+        downs = _total(shared, y if weights is None else weights * y)
+        return 2 * (self._by_fit * ups + downs), self.shape * share - y * rest, ups, share, rest
 
     def information(self, eta: Floats) -> Floats:
         result: Floats = 1 / (1 / self.mean(eta) + 1 / self.shape)
         return result
 
     def deviances(self, eta: Floats, y: Floats) -> Floats:
-        spread = (y + self.shape) * (np.log1p(y / self.shape) - np.logaddexp(0, eta - math.log(self.shape)))
+        spread = (y + self.shape) * (np.log1p(y / self.shape) - np.logaddexp(0, eta - np.log(self.shape)))
         result: Floats = 2 * np.maximum(_x_log_x(y) - y * eta - spread, 0)
         return result
 

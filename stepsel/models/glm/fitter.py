@@ -59,6 +59,11 @@ class Fitter:
     def null(self) -> Fit:
         return self.fit(())
 
+    @cached_property
+    def as_poisson(self) -> "Fitter":
+        likelihood = Likelihood.of("poisson", self.likelihood.rows, self.likelihood.intercept)
+        return Fitter(likelihood, self.triangle, self.magnitudes)
+
     def distribution(self, model: Fit) -> Distribution:
         return distribution_of(self.likelihood.family, model.shape)
 
@@ -78,10 +83,12 @@ class Fitter:
 
         def of_chunk(chunk: Chunk) -> ReducedRows:
             eta = chunk.shifted(target := point @ chunk.x)
-            if with_residuals:
-                target = target + (chunk.y - distribution.mean(eta)) / distribution.gradient(eta)
             roots = np.sqrt(chunk.weighted(np.maximum(distribution.information(eta), 1e-16)))
-            return reduce((np.vstack([chunk.x, target]) * roots).T)
+            if with_residuals:
+                target += (chunk.y - distribution.mean(eta)) / distribution.gradient(eta)
+                return reduce((np.vstack([chunk.x, target]) * roots).T)
+            reduced = reduce((chunk.x * roots).T)  # beside a combination of them, they could not go by Cholesky
+            return reduced._replace(rows=np.column_stack([reduced.rows, reduced.rows @ point]))
 
         return Triangle.of(merge(rows.map(of_chunk)), self.triangle.intercept, self.magnitudes[[*columns, -1]])
 

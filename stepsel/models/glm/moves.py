@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from stepsel.design.terms import Terms
 from stepsel.models.glm.fitter import Fitter
 from stepsel.models.glm.neighbours import Neighbours, neighbours_of
 from stepsel.models.glm.newton import Fit
+from stepsel.models.glm.shape import has_one_peak
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.protocols import Action
 from stepsel.models.ties import first_lowest
@@ -67,12 +68,29 @@ class Prices:
             self.inherited[self.terms[places]] = floors
 
     def _record(self, place: int, found: Fit | None) -> None:
-        if found is None:
+        if found is None or self._may_peak_elsewhere(place, found):
             found = self.fitter.fit(set(self.origin).symmetric_difference(self.moving[place]), self.fitted())
         self.fitter.fits[self.keys[place]] = found
         self.known[0][place], self.known[1][place] = found.loss, True
         if self.inherited is not None:
             self.inherited[self.terms[place]] = found.loss
+
+    def _may_peak_elsewhere(self, place: int, found: Fit) -> bool:
+        if found.shape is None or has_one_peak(self.fitter.likelihood, len(found.columns)):
+            return False
+        return found.loss > self._floors_at_poisson_limit.item(place)
+
+    @cached_property
+    def _floors_at_poisson_limit(self) -> Floats:
+        poisson = self.fitter.as_poisson
+        fitted = partial(poisson.fit, self.origin, self.fitted())
+        prices = Prices(poisson, self.origin, fitted, self.enters, self.terms, self.df, self.test)
+        prices.tighten(self.df > 0)
+        return -2 * poisson.likelihood.log_likelihood(prices.known[0])
+
+    @property
+    def _has_bounds(self) -> bool:
+        return self.fitter.likelihood.family != "negbin"
 
     @cached_property
     def _groups(self) -> list[tuple[Ints, Neighbours]]:
@@ -86,7 +104,7 @@ class Prices:
         places = np.array(list(blocks), dtype=np.intp)
         found = neighbours_of(self.fitter.likelihood, origin, list(blocks.values()), self.enters)
         groups: list[tuple[Ints, Neighbours]] = [(places[among], group) for among, group in found if len(among)]
-        for among, group in groups:
+        for among, group in groups if self._has_bounds else ():
             self._raise(among, group.rough_floors())
         return groups
 
@@ -107,11 +125,11 @@ class Prices:
     def tighten(self, chosen: Mask) -> None:
         chosen = chosen & ~self.known[1]
         chosen[list(self._are_tight)] = False
-        for places, group in self._batches(chosen):
+        for places, group in self._batches(chosen) if self._has_bounds else ():
             self._raise(places, group.floors())
             self._are_tight.update(places.tolist())
 
-    def settle(self, chosen: Mask, still_needed: Callable[[], Mask] | None = None) -> None:
+    def settle(self, chosen: Mask, still_needed: Callable[[Ints], Mask] | None = None) -> None:
         """Fit these, unless what is learnt on the way shows that they are not needed."""
         is_exact = self.known[1]
         if not (chosen := chosen & ~is_exact).any():
@@ -121,13 +139,13 @@ class Prices:
             def is_needed(among: Ints, floors: Floats, places: Ints = places) -> Mask:
                 assert still_needed is not None
                 self._raise(places[among], floors)
-                return still_needed()[places[among]]
+                return still_needed(places[among])
 
-            for i, found in group.fitted(still_needed and is_needed):
+            for i, found in group.fitted(is_needed if still_needed and self._has_bounds else None):
                 self._record(int(places[i]), found)
             chosen[places] = False
         for place in sorted(np.flatnonzero(chosen).tolist(), key=self.known[0].item):
-            if still_needed is None or still_needed()[place]:
+            if still_needed is None or still_needed(np.array([place])).item():
                 self._record(place, None)
 
     @cached_property
@@ -188,11 +206,11 @@ class LazyMoves(NamedTuple):
             prices.settle(np.arange(len(floors)) == likeliest)
             if (rivals := self._rivals(criterion)).any():
                 prices.tighten(rivals)
-                prices.settle(self._rivals(criterion), lambda: self._rivals(criterion))
-        demerits = np.where(is_exact[self.places], self._demerits(criterion, floors), np.inf)
-        could_tie = self._hopes(criterion) <= demerits.min()
-        place = int((could_tie & is_exact[self.places]).argmax())
-        return self._scored(criterion, place, demerits.item(place))
+                prices.settle(self._rivals(criterion), partial(self._could_win, criterion))
+        fitted = self.only(is_fitted := is_exact[self.places])
+        demerits = fitted._demerits(criterion, floors)
+        first = int((fitted._hopes(criterion) <= demerits.min()).argmax())  # of those that could tie
+        return self._scored(criterion, is_fitted.nonzero()[0].item(first), demerits.item(first))
 
     def may_reach(self, criterion: str, score: float) -> bool:
         if self._is_quadratic(criterion):
@@ -258,7 +276,13 @@ class LazyMoves(NamedTuple):
         return self._demerits(criterion, np.maximum(self.prices.known[0] - self.prices.fitter.likelihood.slack, 0))
 
     def _rivals(self, criterion: str) -> Mask:
-        """Among all of `prices`: those not yet fitted that could be as good as the best that is."""
+        """Among all of `prices`."""
+        return self._among_all(self._could_win(criterion, self.places))
+
+    def _could_win(self, criterion: str, places: Ints) -> Mask:
+        """Which of these, among those of `prices`, are not yet fitted and could be as good as the best that is."""
         floors, is_exact = self.prices.known
-        best = self._demerits(criterion, floors).min(initial=math.inf, where=is_exact[self.places])
-        return self._among_all(self._hopes(criterion) <= best) & ~is_exact
+        is_open: Mask = ~is_exact[places]
+        if len((fitted := self.only(is_exact[self.places])).places) and is_open.any():
+            is_open &= self._replace(places=places)._hopes(criterion) <= fitted._demerits(criterion, floors).min()
+        return is_open

@@ -2,6 +2,7 @@
 
 Newton's step to a neighbour moves each row's slope so that the neighbour's score equations hold. If the slopes stay in
 range they solve its dual problem, and so bound its loss from below. docs/families.md has the argument.
+A negative binomial's loss is not convex in its shape, so its neighbours have no bounds, and are all fitted together.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,9 +12,11 @@ import numpy as np
 
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.linalg.dense import by_length
+from stepsel.models.glm.distributions import distribution_of
 from stepsel.models.glm.likelihood import Likelihood
 from stepsel.models.glm.newton import MOST_INFLATION, Fit, well_conditioned_root
 from stepsel.models.glm.rows import Chunk, Rows
+from stepsel.models.glm.shape import NEARLY_POISSON, Slopes, slopes_at
 
 ROOM = 0.99  # of a slope's, that a bound may use
 _SLOWEST = 0.3  # if a pass leaves more than this share of the gain, the shared Hessian does not suit
@@ -116,16 +119,12 @@ class Neighbours(NamedTuple):
         np.put_along_axis(is_in, rows.columns.searchsorted(self.blocks), self.enters, axis=1)
         places, points, before = np.arange(len(steps)), (start + steps) * is_in, self.statistics + likelihood.tolerance
         signed, reach = updates if self.enters else -updates, likelihood.reach[rows.columns]
-
-        def of_chunk(chunk: Chunk) -> list[Floats]:
-            at = likelihood.distribution.expand(chunk.eta(points), chunk.y, chunk.weights, is_curved=False)
-            return [at.loss, chunk.weighted(at.slopes) @ chunk.x.T]
-
+        shapes, measure = np.full(len(steps), origin.shape or 0.0), slopes_at if origin.shape else _slopes_without_shape
         while True:
-            losses, gradients = rows.sums(of_chunk, len(points))
+            losses, gradients, shapes, gains = measure(likelihood, rows, points, shapes)
             with np.errstate(all="ignore"):
                 steps = (gradients @ inverse + ((updates @ gradients[..., None]) * signed).sum(axis=1)) * is_in
-                gains, losses = (steps * gradients).sum(axis=1), losses + likelihood.constant
+                gains = np.where(shapes < NEARLY_POISSON, gains + (steps * gradients).sum(axis=1), np.inf)
                 is_done, is_quick = np.abs(gains) < likelihood.tolerance, gains < _SLOWEST * before
                 goes_on = is_quick & ~is_done
                 if is_needed is not None and goes_on.any():
@@ -140,36 +139,56 @@ class Neighbours(NamedTuple):
                 continue
             for i in np.flatnonzero(is_done | ~is_quick):
                 own = is_in[i] > 0
-                found = Fit(rows.columns[own], points[i, own], max(float(losses[i] - gains[i]), 0.0))
+                found = Fit(
+                    rows.columns[own],
+                    points[i, own],
+                    max(float(losses[i] - gains[i]), 0.0),
+                    shape=shapes.item(i) or None,
+                )
                 yield int(places[i]), found if is_done[i] and found.loss > likelihood.slack else None
             if not goes_on.any():
                 return
             places, points, before, is_in = places[goes_on], points[goes_on], before[goes_on], is_in[goes_on]
-            updates, signed = updates[goes_on], signed[goes_on]
+            updates, signed, shapes = updates[goes_on], signed[goes_on], shapes[goes_on]
+
+
+def _slopes_without_shape(likelihood: Likelihood, rows: Rows, points: Floats, zeros: Floats) -> Slopes:
+    def of_chunk(chunk: Chunk) -> list[Floats]:
+        at = likelihood.distribution.expand(chunk.eta(points), chunk.y, chunk.weights, is_curved=False)
+        return [at.loss, chunk.weighted(at.slopes) @ chunk.x.T]
+
+    losses, gradients = rows.sums(of_chunk, len(points))
+    return Slopes(losses + likelihood.constant, gradients, zeros, zeros)
 
 
 def neighbours_of(
     likelihood: Likelihood, fit: Fit, blocks: Sequence[Sequence[int]], enters: bool
 ) -> Iterator[tuple[Ints, Neighbours]]:
     """In groups, each with its places among `blocks`. Those whose bounds would not be sound are left out."""
-    if fit.diverges or likelihood.family == "negbin" or not blocks:
+    if fit.diverges or (fit.shape or 0) > NEARLY_POISSON or not blocks:
         return
     groups = list(by_length(blocks, 1))
     joining = [columns for _, columns in groups] if enters else []
     rows = likelihood.rows.around(np.unique(np.concatenate([fit.columns, *(each.ravel() for each in joining)])))
-    point, inside = rows.spread(fit.columns, fit.coefficients), rows.columns.searchsorted(fit.columns)
+    inside, distribution = rows.columns.searchsorted(fit.columns), distribution_of(likelihood.family, fit.shape)
     positions = [rows.columns.searchsorted(each) for each in joining]
 
     def of_chunk(chunk: Chunk) -> list[Floats]:
-        at = likelihood.distribution.expand(chunk.eta(point), chunk.y, chunk.weights)
-        scaled = chunk.x * np.sqrt(chunk.weighted(at.curvatures))
-        products = scaled @ (scaled[inside] if enters else scaled).T
-        squares = np.einsum("ij,ij->i", scaled, scaled) if enters else np.zeros(0)
-        within = [squares[p][..., None] if p.shape[1] == 1 else (b := scaled[p]) @ b.swapaxes(1, 2) for p in positions]
-        return [chunk.x @ chunk.weighted(at.slopes), products if enters else products[:, inside], *within]
+        own = chunk.x if len(inside) == len(chunk.x) else chunk.x[inside]
+        at = distribution.expand(chunk.shifted(fit.coefficients @ own), chunk.y, chunk.weights)
+        gradient, curvatures = chunk.x @ chunk.weighted(at.slopes), chunk.weighted(at.curvatures)
+        if not enters:
+            return [gradient, (scaled := own * np.sqrt(curvatures)) @ scaled.T]
+        within = [
+            np.einsum("ij,ij,j->i", chunk.x, chunk.x, curvatures)[places][..., None]
+            if places.shape[1] == 1
+            else ((block := chunk.x[places]) * curvatures) @ block.swapaxes(1, 2)
+            for places in positions
+        ]
+        return [gradient, chunk.x @ (own * curvatures).T, *within]
 
-    gradient, products, *within = rows.sums(of_chunk, len(point))
-    if (root := well_conditioned_root(products[inside])) is None:
+    gradient, products, *within = rows.sums(of_chunk, len(rows.columns))
+    if (root := well_conditioned_root(products[inside] if enters else products)) is None:
         return
     inverse = root @ root.T
     rest = inverse @ gradient[inside]

@@ -12,13 +12,12 @@ from stepsel.linalg.reduction import merge, reduce
 from stepsel.models.glm.distributions import Distribution, NegativeBinomial
 from stepsel.models.glm.likelihood import Likelihood
 from stepsel.models.glm.rows import Chunk, Rows
-from stepsel.models.glm.shape import largest_shape, log_orders, shape_step
+from stepsel.models.glm.shape import NEARLY_POISSON, has_one_peak, largest_shape, log_orders, shape_step
 
 MOST_ITERATIONS = 200
 MOST_INFLATION = 1e6  # of a variance; beyond it, cross-products leave too few digits
 _LEAST_CURVATURE = 1e-14  # keeps rows that are predicted with certainty from making the information singular
 _POLISHING_STEPS = 4
-_ROWS_FOR_ONE_PEAK = 50  # for each parameter of a negative binomial
 
 
 class Fit(NamedTuple):
@@ -147,12 +146,12 @@ def _longest(rows: Rows, step: Floats) -> float:
 
 
 def _with_shape(likelihood: Likelihood, rows: Rows, starts: list[Floats], shape: float | None, is_final: bool) -> Fit:
-    """In few rows the likelihood can have two peaks, one at the Poisson limit, so both ends are tried."""
+    """Where the likelihood can have two peaks, both ends are tried."""
     limit = largest_shape(likelihood)
-    first = _climbed(likelihood, rows, starts, 1.0 if shape is None or shape > 1e3 else shape, is_final)
+    first = _climbed(likelihood, rows, starts, 1.0 if shape is None or shape > NEARLY_POISSON else shape, is_final)
     if first.shape == limit:
         second = _climbed(likelihood, rows, starts, 0.1, is_final)
-    elif likelihood.n < _ROWS_FOR_ONE_PEAK * (len(rows.columns) + 1):
+    elif not has_one_peak(likelihood, len(rows.columns)):
         second = _at(likelihood, rows, [first.coefficients, starts[-1]], limit, is_final)
     else:
         return first
@@ -161,7 +160,7 @@ def _with_shape(likelihood: Likelihood, rows: Rows, starts: list[Floats], shape:
 
 def _at(likelihood: Likelihood, rows: Rows, starts: list[Floats], shape: float, is_final: bool) -> Fit:
     found = _maximised(likelihood, NegativeBinomial(shape), rows, starts, is_final)
-    return found._replace(loss=found.loss - 2 * log_orders(likelihood, shape), shape=shape)
+    return found._replace(loss=found.loss - 2 * log_orders(likelihood, np.array([shape])).item(), shape=shape)
 
 
 def _climbed(likelihood: Likelihood, rows: Rows, starts: list[Floats], shape: float, is_final: bool) -> Fit:
