@@ -28,7 +28,7 @@ frame, options = pd.read_csv(path, engine="pyarrow"), json.loads(options)
 if "family" not in options and ("allsubsets" in (command, options.get("method")) or command == "compare"):
     ENGINE.compile()
 times = []
-while len(times) < (1 if "time_limit" in options else 2) or (len(times) < 6 and sum(times) < 3):
+while not times or (len(times) < 2 and times[0] < 10) or (len(times) < 6 and sum(times) < 3):
     started = time.perf_counter()
     result = getattr(stepsel, command)(*report, frame, **options)
     times.append(time.perf_counter() - started)

@@ -90,7 +90,14 @@ invisible(switch(job,
     print(glmnet::cv.glmnet(predictors(d), d$y))
   },
   glmnet_path = time_lasso(),
-  glm = print(summary(glm(y ~ ., binomial, fast_read()))),
+  binomial = ,
+  poisson = print(summary(glm(y ~ ., job, fast_read()))),
+  gamma = print(summary(glm(y ~ ., Gamma("log"), fast_read()))),
+  negbin = print(summary(MASS::glm.nb(y ~ ., fast_read()))),
+  step_negbin = {
+    d <- read.csv(path)
+    print(MASS::stepAIC(MASS::glm.nb(y ~ 1, d), formula(terms(y ~ ., data = d)), trace = 0))
+  },
   Branch_backward = time_glm_search("fast backward"),
   Branch_forward = time_glm_search("forward"),
   Branch_allsubsets = time_glm_search("switch branch and bound"),

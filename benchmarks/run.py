@@ -205,11 +205,52 @@ def families(data):
             row("geometric mean", "", "", "", statistics.geometric_mean(ratios), "")
 
 
-def logistic(data):
-    heading("Logistic stepwise, whole process", "Input", "stepsel s", "MB", "R fread and one glm s", "Ratio")
-    for name in ("weak30", "logit_medium", "logit_tall"):
-        ours = cli("stepwise", data(name), **Y)
-        row(name, ours.seconds, round(ours.megabytes), *against(ours.seconds, r_peer("glm", data(name))))
+def both_ways(command, path, *saved, **options):
+    """The whole process; and the job as typed, with its seconds and MB, and the seconds of a warm API call."""
+    whole = cli(command, *saved, path, **options)
+    warm = "" if "format" in options else api(command, path, *saved, **options)["seconds"]
+    job = " ".join([command, *flags({key: value for key, value in options.items() if key != "target"})])
+    return whole, (f"`{job}`", whole.seconds, round(whole.megabytes), warm)
+
+
+def every_family(data):
+    heading("Every family", "Input", "Job", "CLI s", "MB", "API s", "Peer", "Peer s", "Ratio")
+    for name, command, options, job in [
+        ("logit_medium", "fit", {}, "binomial"),
+        ("logit_medium", "stepwise", {}, "binomial"),
+        ("logit_tall", "stepwise", {}, "binomial"),
+        ("counts", "stepwise", {"family": "poisson"}, "poisson"),
+        ("costs", "stepwise", {"family": "gamma"}, "gamma"),
+        ("spread_counts", "stepwise", {"family": "negbin"}, "negbin"),
+        ("spread_counts", "stepwise", {"family": "negbin", "criterion": "aic", "cv": "off"}, "step_negbin"),
+    ]:
+        whole, cells = both_ways(command, data(name), **Y, **options)
+        label = "R stepAIC" if job == "step_negbin" else "R, one fit"
+        row(name, *cells, label, *against(whole.seconds, r_peer(job, data(name))))
+
+
+def costly_options(data):
+    heading("Costly options", "Input", "Job", "CLI s", "MB", "API s")
+    for name, command, options in [
+        ("small", "stepwise", {"cv": "loo"}),
+        ("small", "stability", {"method": "allsubsets"}),
+        ("small", "stability", {"method": "lasso"}),
+        ("medium", "stepwise", {"squares": True, "details": True}),
+        ("medium", "stepwise", {"format": "docx"}),
+        ("weak30", "stepwise", {}),
+        ("weak30", "allsubsets", {"top": 1}),
+        ("weak30", "compare", {}),
+        ("weak30", "stability", {}),
+        ("logit_medium", "backward", {}),
+        ("logit_medium", "stepwise", {"entry_test": "score", "stay_test": "wald"}),
+        ("logit_medium", "stepwise", {"entry_test": "wald"}),
+        ("logit_medium", "stepwise", {"diagnostics": True, "robust": "hc3"}),
+        ("logit_medium", "compare", {}),
+        ("logit_wide", "stepwise", {}),
+        ("logit_genes", "stepwise", {}),
+        ("logit_tall", "lasso", {}),
+    ]:
+        row(name, *both_ways(command, data(name), **Y, **options)[1])
 
 
 def trust(data):
@@ -237,13 +278,11 @@ def breadth(data):
             saved = [report] if command in ("predict", "check") else []
             options = options if saved or command == "describe" else Y | options
             options = options | {"cv": "off"} if peers and command in SEARCHES else options  # as no peer validates
-            ours = cli(command, *saved, path, **options)
-            warm = "" if "format" in options else api(command, path, *saved, **options)["seconds"]
+            ours, cells = both_ways(command, path, *saved, **options)
             timings = {peer: found for peer in peers if (found := run_peer(peer, path))}
             fastest = min(timings, key=lambda peer: timings[peer].seconds, default="")
-            job = " ".join([command, *flags({key: value for key, value in options.items() if key != "target"})])
             versus = against(ours.seconds, timings[fastest]) if fastest else ("", "")
-            row(name, f"`{job}`", ours.seconds, round(ours.megabytes), warm, fastest.replace("_", " "), *versus)
+            row(name, *cells, fastest.replace("_", " "), *versus)
 
 
 def jobs_for(name):
@@ -290,9 +329,10 @@ SUITES = {
         cut_short,
         subsets,
         families,
-        logistic,
         trust,
         breadth,
+        every_family,
+        costly_options,
     )
 }
 

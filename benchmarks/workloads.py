@@ -30,7 +30,11 @@ GENERALISED = {
     "logit100": ("binomial", 1_000, 100, 30, 0.5, 2),
     "logit_medium": ("binomial", 20_000, 60, 15, 0.5, 1.5),
     "logit_tall": ("binomial", 1_000_000, 50, 15, 0.5, 1.5),
+    "logit_wide": ("binomial", 5_000, 1_000, 30, 0.5, 2),
+    "logit_genes": ("binomial", 200, 20_000, 5, 0.5, 2),
     "counts": ("poisson", 20_000, 60, 15, 0.5, 0.7),
+    "spread_counts": ("negbin", 20_000, 60, 15, 0.5, 0.7),
+    "costs": ("gamma", 20_000, 60, 15, 0.5, 0.7),
 }
 
 
@@ -52,7 +56,13 @@ def numeric(rows, width, effects, rho, signal_to_noise, seed):
 def generalised(family, rows, width, effects, rho, spread, seed):
     columns, signal = predictors(rows, width, effects, rho, random := np.random.default_rng(seed))
     means = np.exp(signal * spread / signal.std() - 0.5)
-    return columns | {"y": random.binomial(1, means / (1 + means)) if family == "binomial" else random.poisson(means)}
+    draws = {
+        "binomial": lambda: random.binomial(1, means / (1 + means)),
+        "poisson": lambda: random.poisson(means),
+        "negbin": lambda: random.poisson(random.gamma(3, means)),
+        "gamma": lambda: random.gamma(3, 100 * means).round(2),
+    }
+    return columns | {"y": draws[family]()}
 
 
 def categories(seed):

@@ -24,10 +24,7 @@ class _Seen(NamedTuple):
 
     file: PartFile
     source: Source  # which gives no rows
-
-    @property
-    def names(self) -> list[str]:
-        return column_names(self.source)
+    names: list[str]
 
 
 def open_parts(path: str, open_one: Opener) -> Source:
@@ -86,7 +83,7 @@ def joint_digest(source: Source, digests: Sequence[str]) -> str:
 def _look(open_one: Opener, decimal: str | None, file: PartFile) -> _Seen | DoubtfulMark:
     try:
         with open_one(file.path, decimal) as source:
-            return _Seen(file, source._replace(blocks=lambda _: iter(()), digest=str))
+            return _Seen(file, source._replace(blocks=lambda _: iter(()), digest=str), column_names(source))
     except DoubtfulMark as doubt:
         if decimal is not None:
             raise
