@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import chain, islice
@@ -65,7 +65,7 @@ def thread_map(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator
         yield from map(work, chain(first, rest))
         return
     with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(pool, work, chain(first, rest), threads + 1)
+        yield from in_order(lambda item: pool.submit(work, item), chain(first, rest), threads + 1)
 
 
 def process_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Generator[Value, None, None]:
@@ -86,10 +86,11 @@ def heavy_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[
     return _forked_map(work, items) if _may_fork() else thread_map(work, items)
 
 
-def _in_order(pool: Executor, work: Callable[[Item], Value], items: Iterable[Item], ahead: int) -> Iterator[Value]:
+def in_order(submit: Callable[[Item], Future[Value]], items: Iterable[Item], ahead: int) -> Iterator[Value]:
+    """The result for each item, with only so many `ahead` in flight."""
     pending: deque[Future[Value]] = deque()
     for item in items:
-        pending.append(pool.submit(work, item))
+        pending.append(submit(item))
         if len(pending) > ahead:
             yield pending.popleft().result()
     while pending:
@@ -112,7 +113,7 @@ def _forked_map(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterato
         min(jobs.get(), len(items)), multiprocessing.get_context("fork"), _start_worker, (work, watched, lifeline)
     )
     try:
-        yield from _in_order(pool, _run_forked, items, 3 * jobs.get())
+        yield from in_order(lambda item: pool.submit(_run_forked, item), items, 3 * jobs.get())
         pool.shutdown()
     except BrokenExecutor:
         raise LostWorker(

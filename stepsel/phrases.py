@@ -22,6 +22,15 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {plural(noun, count)}"
 
 
+def per_cent(share: float) -> str:
+    return f"{share * 100:.6g}%"
+
+
+def statistic_in_prose(key: str) -> str:
+    unusual = {"adj_r2": "adjusted R²", "cp": "Cp", "aicc": "AICc", "log_likelihood": "the log-likelihood"}
+    return unusual.get(key, key.upper())
+
+
 def listed(names: list[str], most: int = 8, last: str = "and") -> str:
     """Names as a phrase: "a, b and c", or "a, b and 12 more"."""
     if len(names) > most:

@@ -26,6 +26,80 @@ def reloaded(result):
     return saved
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y-%m-%d"])
+def test_an_iso_date_filters_a_column_however_that_is_written(spelling):
+    days = pd.date_range("2020-01-01", periods=120, freq="3D")
+    frame = noise(120, 1).assign(day=days.strftime(spelling))
+    used = stepsel.fit(frame, target="y", where="day<2020-03-10").report["data"]["rows_used"]
+    assert used == (days < "2020-03-10").sum()
+
+
+def test_rows_that_are_filtered_out_do_not_decide_a_column_s_kind():
+    frame = noise(60, 1).assign(arm=["t", "c", "c"] * 20, dose=["10", "none", "none", "40", "none", "none"] * 10)
+    filtered = stepsel.fit(frame, target="y", where="arm==t", exclude="arm").coefficients
+    assert filtered.equals(stepsel.fit(frame[frame.arm == "t"], target="y", exclude="arm").coefficients)
+    assert filtered.name.tolist() == ["Intercept", "x1", "dose"]
+
+
+@pytest.mark.parametrize("options", [{"where": "w<2", "predictors": "x"}, {"weights": "w", "exclude": "w"}])
+def test_a_doubtful_decimal_mark_counts_in_a_column_that_is_no_candidate(write, options):
+    path = write("w;x;y\n" + "".join(f"{1 + i % 3},{100 + 7 * i};{i * i % 11};{i % 7}\n" for i in range(30)))
+    with pytest.raises(stepsel.DataError, match="--decimal"):
+        stepsel.fit(path, target="y", **options)
+
+
+def test_clusters_with_more_digits_than_a_float_stay_apart(write):
+    short = noise(90, 1).assign(id=np.arange(90) // 3)
+    path = write(short.assign(id=short.id + 1234567890123450000))
+    expected, result = (stepsel.fit(data, target="y", cluster="id") for data in (short, path))
+    assert result.coefficients.std_error.tolist() == approx(expected.coefficients.std_error.tolist())
+    again = stepsel.check(reloaded(result), path)
+    assert again.coefficients.std_error.tolist() == approx(expected.coefficients.std_error.tolist())
+
+
+def test_padded_codes_keep_their_zeros_and_irregular_plurals_are_one_unit():
+    sizes = [f"{i} inch{'es' * (i > 1)}" for i in range(1, 31)]
+    frame = noise(30, 1).assign(zip=["02138", "10001", "00501"] * 10, size=sizes)
+    names = stepsel.fit(frame, target="y", categorical="zip").coefficients.name.tolist()
+    assert names[2:] == ["zip[02138]", "zip[10001]", "size"]
+
+
+def test_a_reference_takes_the_longest_name_and_only_one_level():
+    frame = noise(30, 1).assign(**{"x1=b": [1, 2] * 15})
+    result = stepsel.fit(frame, target="y", reference="x1=b=2")
+    assert stepsel.check(reloaded(result), frame).coefficients.name.tolist() == ["Intercept", "x1", "x1=b[1]"]
+    with pytest.raises(stepsel.UsageError, match="two base levels"):
+        stepsel.fit(frame, target="y", reference=["x1=b=2", "x1=b=1"])
+
+
+def test_an_effect_in_per_cent_is_for_one_per_cent_more_of_any_logarithm():
+    frame = noise(50, 2).abs().rename(columns={"x1": "Intercept"})
+    result = stepsel.fit(frame, target="log(y)", predictors="Intercept,log1p(x2)")
+    _, plain, logged = result.coefficients.estimate
+    assert result.coefficients.percent[1:].tolist() == approx([100 * np.expm1(plain), 100 * (1.01**logged - 1)])
+    assert result.render().split("in per cent")[1].count("Intercept") == 1
+
+
+def test_compare_gives_no_ratio_to_a_column_in_two_forms():
+    frame = noise(80, 2).assign(x2=lambda f: f.x2.abs(), y=lambda f: 1 * (f.y > 0))
+    result = stepsel.compare(frame, target="y", models={"both": "x1,x2,log(x2)", "one": "x2"})
+    assert [model["curves"] for model in result.report["models"]] == [{"x2": "x2", "log(x2)": "log(x2)"}, {}]
+    assert result.render().count("curved") == 2
+
+
+def test_a_search_with_nothing_to_choose_warns_of_nothing():
+    result = stepsel.stepwise(noise(40, 1), target="y", include="x1")
+    assert ("nothing was selected" in result.report["conclusion"], "no_term_stands_out" in note_codes(result)) == (
+        True,
+        False,
+    )
+
+
+def test_the_heat_map_of_many_columns_does_not_depend_on_the_ranking_s_options():
+    texts = (stepsel.corr(noise(50, 40), target="y", **options).render() for options in ({}, {"min_abs": 0.9}))
+    assert len({text.split("Ranked against")[0] for text in texts}) == 1
+
+
 def roofs(**counts):
     return noise(sum(counts.values()), 1).assign(roof=np.repeat(list(counts), list(counts.values())))
 

@@ -527,6 +527,16 @@ def test_new_rows_with_other_outcomes_are_refused():
         stepsel.check(stepsel.fit(frame, target="y"), frame.assign(y=frame.y + 1))
 
 
+def test_tallied_rows_give_the_diagnostics_of_the_rows_themselves():
+    rows = table(21, "poisson", 400, 1, 0).assign(x0=lambda f: f.x0.round())
+    tallied = rows.value_counts().rename("w").reset_index()
+    whole, weighted = (
+        stepsel.fit(frame, target="y", family="poisson", diagnostics=True, **options).diagnostics.p_value.tolist()
+        for frame, options in ((rows, {}), (tallied, {"weights": "w"}))
+    )
+    assert weighted == approx(whole, nan_ok=True)
+
+
 def test_notes_on_dispersion_and_weights():
     spread = stepsel.fit(table(16, "negbin"), target="y", family="poisson")
     assert "negbin" in spread.notes.set_index("code").message["overdispersed"]

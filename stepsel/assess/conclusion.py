@@ -17,13 +17,17 @@ class Merit(NamedTuple):
     new: float | None
 
 
-def conclusion(adjusted: Mapping[str, float] | None, merit: Merit, has_forced: bool) -> tuple[str, list[Note]]:
+def conclusion(
+    adjusted: Mapping[str, float] | None, merit: Merit, forced: int, candidates: int
+) -> tuple[str, list[Note]]:
     """`adjusted` is by the name of each term that can be judged. If none stands out, the sentence is a warning too."""
+    if forced == candidates:
+        return f"Every candidate was forced in, so nothing was selected{_on_new_rows(merit)}.", []
     if adjusted is None or (adjusted and all(map(math.isnan, adjusted.values()))):
         return f"The selected terms cannot be tested against chance{_on_new_rows(merit)}.", []
     clear = sorted((name for name, p in adjusted.items() if p < STANDS_OUT), key=adjusted.__getitem__)
     if not clear:
-        which = "no term that was free to move" if has_forced else "no term"
+        which = "no term that was free to move" if forced else "no term"
         sentence = f"Allowing for the search, {which} stands out from chance{_on_new_rows(merit)}."
         return sentence, [warning("no_term_stands_out", sentence)]
     if len(clear) == len(adjusted) > 2:

@@ -21,7 +21,7 @@ def leaving_out_each(
     partition: Partition, parts: int, work: Callable[[Problem], Value], label: str
 ) -> Iterator[Value | None]:
     """For each of the first `parts`, `work` on the other rows; None where those cannot be fitted."""
-    return _in_runs(parts, lambda run: list(partition.without_each(run, partial(_attempt, work))), label)
+    return _in_tasks(parts, lambda task: list(partition.without_each(task, partial(_attempt, work))), label)
 
 
 def going_forward(
@@ -33,7 +33,7 @@ def going_forward(
         counts = folds.learnt_from(fold)[folds.of_rows].astype(np.intp)
         return _attempt(work, problem.taking(counts, int(counts.sum())))
 
-    return _in_runs(folds.number, lambda run: list(map(before, run)), label)
+    return _in_tasks(folds.number, lambda task: list(map(before, task)), label)
 
 
 def _attempt(work: Callable[[Problem], Value], rest: Problem) -> Value | None:
@@ -43,10 +43,10 @@ def _attempt(work: Callable[[Problem], Value], rest: Problem) -> Value | None:
         return None
 
 
-def _in_runs(count: int, of_run: Callable[[range], list[Value]], label: str) -> Iterator[Value]:
+def _in_tasks(count: int, of_task: Callable[[range], list[Value]], label: str) -> Iterator[Value]:
     length = min(-(-count // _TASKS), _MOST_PARTS_IN_TASK)
-    runs = [range(start, min(start + length, count)) for start in range(0, count, length)]
+    tasks = [range(start, min(start + length, count)) for start in range(0, count, length)]
     with progress.task(label) as report:
-        for run, values in zip(runs, process_map(of_run, runs), strict=True):
-            report(run.stop / count)
+        for task, values in zip(tasks, process_map(of_task, tasks), strict=True):
+            report(task.stop / count)
             yield from values

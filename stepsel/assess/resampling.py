@@ -33,8 +33,7 @@ def draw_counts(n: int, seed: int, number: int, bootstrap: bool) -> Ints:
     return np.bincount(drawn, minlength=n)
 
 
-def run_length(selector: Selector, problem: Problem) -> int:
-    """How many resamples make one task."""
+def resamples_per_task(selector: Selector, problem: Problem) -> int:
     cells = problem.sample.n * (problem.design.coding.width + 1)
     if can_stack(selector, problem):
         return max(1, min(125, _STACK_CELLS // cells))
@@ -81,7 +80,7 @@ def resample(
         estimates[places] = own
         return Chosen(terms, estimates)
 
-    def of_run(start: int) -> list[tuple[Chosen | None, Chosen | None]]:
+    def of_task(start: int) -> list[tuple[Chosen | None, Chosen | None]]:
         pairs, numbers = [], range(start, min(start + length, count))
         with suppress(OutOfTime):
             deadline.check()
@@ -91,9 +90,9 @@ def resample(
                 pairs.append((clear[i] or alone(counts[i], True), clear[i + 1] or alone(counts[i + 1], False)))
         return pairs
 
-    length = run_length(selector, problem)
+    length = resamples_per_task(selector, problem)
     done = Resamples([], [])
-    with progress.task("Resampling") as report, closing(process_map(of_run, range(0, count, length))) as results:
+    with progress.task("Resampling") as report, closing(process_map(of_task, range(0, count, length))) as results:
         for pairs in results:
             done.bootstraps.extend(bootstrap for bootstrap, _ in pairs)
             done.subsamples.extend(subsample for _, subsample in pairs)

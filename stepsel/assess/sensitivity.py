@@ -9,7 +9,7 @@ import numpy as np
 
 from stepsel import progress
 from stepsel.assess.leaving_out import leaving_out_each
-from stepsel.assess.resampling import run_length
+from stepsel.assess.resampling import resamples_per_task
 from stepsel.deadline import Deadline, OutOfTime
 from stepsel.design.terms import Terms
 from stepsel.models.protocols import Problem
@@ -29,7 +29,7 @@ def level_map(problem: Problem, selector: Selector, deadline: Deadline) -> list[
         return None
     ranges: list[LevelRange] = []
     with progress.task("Mapping levels") as report:
-        for low, high, terms in _runs(problem, selector, deadline):
+        for low, high, terms in _searches_by_level(problem, selector, deadline):
             if ranges and ranges[-1]["terms"] == terms:
                 ranges[-1]["high"] = high
             elif high > low:
@@ -40,8 +40,10 @@ def level_map(problem: Problem, selector: Selector, deadline: Deadline) -> list[
     return ranges
 
 
-def _runs(problem: Problem, selector: Stepping, deadline: Deadline) -> Iterator[tuple[float, float, list[str]]]:
-    """A run holds up to the next p-value that it compared, so no grid is needed."""
+def _searches_by_level(
+    problem: Problem, selector: Stepping, deadline: Deadline
+) -> Iterator[tuple[float, float, list[str]]]:
+    """A search holds up to the next p-value that it compared, so no grid is needed."""
     boundary = -1e300
     while boundary < math.log(HIGHEST_LEVEL):
         level = boundary + 1e-12 * abs(boundary)
@@ -71,7 +73,7 @@ def deciding_rows(problem: Problem, selector: Selector, selected: Terms, deadlin
 
     found: dict[int, Terms | None] = {}
     with suppress(OutOfTime):  # what was found before the deadline is kept
-        length = 2 * run_length(selector, problem)
+        length = 2 * resamples_per_task(selector, problem)
         for start in range(0, len(rows), length) if can_stack(selector, problem) and n <= EVERY_ROW_UP_TO else ():
             deadline.check()
             some = rows[start : start + length]

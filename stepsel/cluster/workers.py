@@ -16,6 +16,7 @@ from stepsel.arrays import Floats, Ints
 from stepsel.io.parts.crew import PartRows, Recoding
 from stepsel.io.store import Item as BlockItem
 from stepsel.io.store import Store
+from stepsel.parallel import in_order
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -79,13 +80,8 @@ class Workers(NamedTuple):
     def in_order(self, tasks: Iterable[tuple[Any, ...]]) -> Iterator[list[Any]]:
         """The results of `_run` for these arguments. Only a few are in flight at once."""
         self.check()
-        ahead, pending = 2 * sum(self.client.nthreads().values()), deque[Any]()
-        for arguments in tasks:
-            pending.append(self.client.submit(_run, *arguments, pure=False))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        ahead = 2 * sum(self.client.nthreads().values())
+        yield from in_order(lambda arguments: self.client.submit(_run, *arguments, pure=False), tasks, ahead)
 
 
 class ClusterStore(Store):

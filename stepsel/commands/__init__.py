@@ -1,1 +1,1 @@
-"""The work of each command: a module whose `run` takes the input and the options, and returns the report's parts."""
+"""The work of each command. But for predict, its `run` takes the input and options, and returns a report's parts."""

@@ -16,6 +16,7 @@ from stepsel.design.request import split_reference
 from stepsel.design.rows import complete_in, data_summary
 from stepsel.design.sample import scorable_rows
 from stepsel.errors import StepselError, UsageError
+from stepsel.io.names import NameIndex
 from stepsel.io.spellings import matching_label
 from stepsel.io.table import Table
 from stepsel.options.commands import CheckOptions, FitOptions
@@ -30,10 +31,10 @@ from stepsel.records.trust import Check
 def run(saved: SavedModel, data: Any, options: CheckOptions) -> Outcome:
     predictor, coding = saved.predictor, saved.predictor.coding
     hints = hints_for_coding(coding, saved.decimal, saved.options)
-    based = [text.partition("=")[0] for text in saved.options.reference]
-    table = read_new_rows(
-        data, saved.reading(options), hints._replace(text=[*hints.text, *based]), options.only(RowOptions)
-    )
+    candidates, cluster = saved.report["model"]["candidate_columns"], saved.options.cluster
+    based = [candidates[split_reference(text, NameIndex(candidates))[0]] for text in saved.options.reference]
+    hints = hints._replace(text=[*hints.text, *based], identifiers=[] if cluster is None else [cluster])
+    table = read_new_rows(data, saved.reading(options), hints, options.only(RowOptions))
     errors = score(scorable_rows(coding, table), range(coding.width), [[predictor.scorer]], 1)
     scored = validation_record(Scores("file", errors, table.rows), predictor)
 

@@ -11,7 +11,7 @@ from stepsel.assess.validation import Scores
 from stepsel.commands.outcome import Outcome
 from stepsel.commands.parts.validation import validation_notes, validation_record
 from stepsel.commands.planning import Plan, minding_neighbours
-from stepsel.commands.preparing import error_kind, prepare, read_input
+from stepsel.commands.preparing import error_kind, prepare, read_input, settled
 from stepsel.deadline import Deadline
 from stepsel.design.request import Mentions
 from stepsel.errors import DataError, StepselError
@@ -25,7 +25,6 @@ from stepsel.records.notes import Note, note, warning
 from stepsel.records.report import Findings, ReportPart
 from stepsel.records.search import ComparedCoefficient, ComparedModel, NestedTest, NewRowScores
 from stepsel.records.trust import Measures
-from stepsel.select.defaults import is_wide, wide_defaults
 from stepsel.select.lasso import Lasso, LassoTrace
 from stepsel.select.methods import by_p_value, every_term
 from stepsel.select.selector import Fixed, Selection, Selector
@@ -47,13 +46,8 @@ def run(data: Any, options: CompareOptions) -> Outcome:
     named = options.terms_by_model()
     mentions = Mentions({"--model": [text for terms in named.values() for text in terms]}, decide_rows=bool(named))
     plan = prepare(read_input(data, options, mentions), options, mentions)
-    design = plan.problem.design
     deadline = Deadline() if named else Deadline(options.time_limit)
-    notes, has_press = [*design.notes, *plan.notes()], bool(named) or not is_wide(plan.problem)
-    resolved: dict[str, Any] = {"family": design.coding.family, "event": design.coding.event}
-    if not has_press:
-        defaults, explanation = wide_defaults(options, plan.problem)
-        options, notes, resolved = options.changed(**defaults), [*notes, explanation], resolved | defaults
+    options, notes, resolved, has_press = settled(plan, options, is_searched=not named)
 
     def line_up(problem: Problem) -> Lineup:
         return _named(problem, named) if named else _automatic(problem, options, deadline, plan.repeats)
@@ -69,10 +63,10 @@ def run(data: Any, options: CompareOptions) -> Outcome:
         found = line_up(rest)
         return _with_lasso(found, lasso, rest) if not named and "lasso" in lineup.models else found
 
-    validation, errors = _validated(plan, lineup.models, line_up_again, deadline)
+    validation, on_new_rows = _validated(plan, lineup.models, line_up_again, deadline)
     opening = ReportPart({"optimal": lineup.is_proven}, [*notes, *on_neighbours, *lineup.notes])
-    parts = [opening, validation, _side_by_side(plan.problem, lineup.models, errors, has_press, options)]
-    return Outcome(design.summary, parts, resolved=resolved)
+    parts = [opening, validation, _side_by_side(plan.problem, lineup.models, on_new_rows, has_press, options)]
+    return Outcome(plan.problem.design.summary, parts, resolved=resolved)
 
 
 def _named(problem: Problem, named: dict[str, Sequence[str]]) -> Lineup:
@@ -171,7 +165,11 @@ def _new_row_scores(plan: Plan, mspr: float, measures: Measures) -> NewRowScores
 
 
 def _side_by_side(
-    problem: Problem, models: dict[str, Selection], errors: list[NewRowScores], has_press: bool, options: CompareOptions
+    problem: Problem,
+    models: dict[str, Selection],
+    on_new_rows: list[NewRowScores],
+    has_press: bool,
+    options: CompareOptions,
 ) -> ReportPart:
     design = problem.design
     plain = {name: selection.terms for name, selection in models.items() if selection.model is None}
@@ -179,14 +177,16 @@ def _side_by_side(
     states = {name: problem.state(terms) for name, terms in plain.items()}
     fits = dict(zip(states, problem.statistics(list(states.values())), strict=True))
     rows: list[ComparedModel] = []
-    for (name, (terms, *_, trace, shrunken)), error in zip(models.items(), errors, strict=True):
+    for (name, selection), scores in zip(models.items(), on_new_rows, strict=True):
+        terms, trace, shrunken = selection.terms, selection.trace, selection.model
         statistics = fits[name] if shrunken is None else shrunken.statistics()
         rows.append(
             {
                 "name": name,
                 "terms": design.terms.names_of(terms),
+                "curves": design.coding.only(terms).curves(),
                 **(statistics if has_press else without_press(statistics)),
-                **error,
+                **scores,
                 "penalty": trace.penalty if isinstance(trace, LassoTrace) else None,
                 "coefficients": estimates[terms] if shrunken is None else _estimates(problem, shrunken, options),
             }

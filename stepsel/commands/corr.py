@@ -17,12 +17,11 @@ from stepsel.io.table import Column, Table
 from stepsel.options.commands import CorrOptions
 from stepsel.options.design import ColumnOptions
 from stepsel.options.reading import ReadOptions, RowOptions
-from stepsel.records.data import Pair
+from stepsel.records.data import STRONG_PAIR, Pair
 from stepsel.records.notes import note
 from stepsel.records.report import Findings, ReportPart
 from stepsel.stats.correlation import correlations, correlations_with, p_values, pairwise_correlations
 
-STRONG_PAIR = 0.8
 MOST_PAIRS = 1_000
 MOST_BESIDE_TARGET, STRONGEST = 1_000, 100  # past so many columns, the matrix is of only so many
 MOST_SCATTERED, MOST_POINTS = 7, 400

@@ -25,7 +25,7 @@ _WORTH_THREADS = 10_000  # rows
 
 def run(data: Any, options: DescribeOptions) -> Outcome:
     table = read_columns(data, options.only(ReadOptions), options.only(RowOptions), options.only(ColumnOptions))
-    columns = [c for c in offered_columns(table, options)[0] if c.heading or c.missing < table.rows]
+    columns = [c for c in offered_columns(table, options)[0] if not table.is_trailing_separator(c)]
     if not columns:
         raise UsageError("--exclude leaves no column to describe.")
     complete = complete_in(table, [c for c in columns if c.heading and kind_of(table, c) != "empty"])

@@ -11,7 +11,7 @@ from stepsel.commands.parts.model import final_tests, model_part
 from stepsel.commands.parts.search import search_part
 from stepsel.commands.parts.validation import validation_part
 from stepsel.commands.planning import Plan, minding_neighbours
-from stepsel.commands.preparing import error_kind, prepare, read_input
+from stepsel.commands.preparing import error_kind, prepare, read_input, settled
 from stepsel.deadline import Deadline
 from stepsel.design.terms import Terms
 from stepsel.io.table import Table
@@ -22,7 +22,6 @@ from stepsel.options.search import TimeLimit
 from stepsel.records.model import FinalTest, without_press
 from stepsel.records.notes import Note, note
 from stepsel.records.report import ReportPart
-from stepsel.select.defaults import is_wide, wide_defaults
 from stepsel.select.lasso import LassoTrace
 from stepsel.select.methods import mentions_of, selector_for
 from stepsel.select.selector import Selection, Selector, select_again
@@ -50,30 +49,22 @@ def run(data: Any, options: FitOptions) -> Outcome:
 def select_and_fit(table: Table, options: FitOptions, later_repeats: int = 0) -> Modelled:
     plan = prepare(table, options, mentions_of(options))
     problem, design, is_searched = plan.problem, plan.problem.design, options.method != "fit"
-    notes, has_press = [*design.notes, *plan.notes()], not (is_searched and is_wide(problem))
-    resolved: dict[str, Any] = {"family": design.coding.family, "event": design.coding.event}
-    if not has_press and options.method != "lasso":
-        defaults, explanation = wide_defaults(options, problem)
-        options, notes, resolved = options.changed(**defaults), [*notes, explanation], resolved | defaults
+    options, notes, resolved, has_press = settled(plan, options, is_searched)
 
     deadline = Deadline(options.seconds_allowed()) if isinstance(options, TimeLimit) else Deadline()
     chosen = _choose(plan, options, later_repeats, deadline)
     residuals = Residuals.of(chosen.unpenalised or chosen.model)
     plan, on_neighbours = minding_neighbours(plan, residuals, options.tunes())
-    if plan.has_runs and options.tunes():
+    if plan.prefers_runs and options.tunes():
         chosen = _choose(plan, options, later_repeats, deadline)
     selector, selection, model, unpenalised = chosen
     if not selection.is_proven:  # if by Ctrl-C, nothing more is wanted either
         deadline = Deadline(0)
     errors = error_kind(problem, options)
     summary = model.summary(options.confidence, errors)
-    tested = (
-        summary
-        if unpenalised is model
-        else None
-        if unpenalised is None
-        else unpenalised.summary(options.confidence, errors)
-    )
+    tested: Summary | None = summary
+    if chosen.is_shrunken:
+        tested = None if unpenalised is None else unpenalised.summary(options.confidence, errors)
 
     known_numbers = {table.columns[j].name for j in table.names.get_all(options.numeric, "--numeric")}
     notes += [*on_neighbours, *misfit_warnings(design, residuals, known_numbers)]
@@ -105,6 +96,10 @@ class _Chosen(NamedTuple):
     model: Model  # as it is reported and saved
     unpenalised: FittedModel | None  # the same, unless that is shrunken
 
+    @property
+    def is_shrunken(self) -> bool:
+        return self.selection.model is not None
+
 
 def _choose(plan: Plan, options: FitOptions, later_repeats: int, deadline: Deadline) -> _Chosen:
     problem = plan.problem
@@ -123,7 +118,7 @@ def _model_parts(
     _, selection, _, unpenalised = chosen
     is_searched, design = options.method != "fit", problem.design
     checks = [ReportPart({"diagnostics": unpenalised.diagnostics()})] if options.diagnostics and unpenalised else []
-    if unpenalised is not chosen.model or unpenalised is None:
+    if chosen.is_shrunken or unpenalised is None:
         tests = refit_tests(problem, selection.terms, tested)
         return tests, [lasso_part(problem, selection, summary, tested, tests or [], has_press), *checks]
     tests = final_tests(problem, selection.terms, summary, is_searched)
@@ -156,9 +151,8 @@ def _conclusion_part(
 ) -> ReportPart:
     """`tests` is None if the terms cannot be tested."""
     adjusted = {test["term"]: p for test in tests or () if (p := test["p_adjusted"]) is not None}
-    sentence, notes = conclusion(
-        None if tests is None else adjusted, _merit(plan, summary, scores), has_forced=bool(plan.problem.design.forced)
-    )
+    design, merit = plan.problem.design, _merit(plan, summary, scores)
+    sentence, notes = conclusion(None if tests is None else adjusted, merit, len(design.forced), len(design.terms))
     return ReportPart({"conclusion": sentence}, notes)
 
 

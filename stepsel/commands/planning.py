@@ -36,9 +36,9 @@ class Plan(NamedTuple):
     problem: Problem  # on the rows to choose on: all of them, unless some are held out
     splitter: Splitter
     validator: CrossValidation | NewRows | None = None
-    cv: int | str | None = "off"  # the folds that were asked for; None for the default ones
+    cv: int | str | None = "off"  # the folds to make: "off" for none, and None for the default ones, if any
     reading_notes: Sequence[Note] = ()  # on a file of new rows
-    has_runs: bool = False
+    prefers_runs: bool = False  # for any folds, as neighbouring rows are alike
 
     @property
     def repeats(self) -> int:
@@ -47,13 +47,13 @@ class Plan(NamedTuple):
     def in_runs(self) -> "Plan":
         """With folds of neighbouring rows, if it has folds or may have."""
         if self.cv == "off":
-            return self._replace(has_runs=True)
+            return self._replace(prefers_runs=True)
         validator = CrossValidation.of(self.problem, self.splitter.folds(self.cv, in_runs=True))
-        return self._replace(validator=validator, has_runs=True)
+        return self._replace(validator=validator, prefers_runs=True)
 
     def tuning(self, options: ValidationOptions) -> Tuning:
         count = options.tuning_folds if isinstance(options, PenaltyOptions) else None
-        folds_of = partial(self.splitter.folds_within, cv=count, in_runs=self.has_runs)
+        folds_of = partial(self.splitter.folds_within, cv=count, in_runs=self.prefers_runs)
         return Tuning(trace_path, folds_of if options.tunes() else None)
 
     def scores(self, models: Sequence[Selection], choose: Choose) -> Scores | ReportPart:
@@ -69,7 +69,7 @@ class Plan(NamedTuple):
     def notes(self) -> Iterator[Note]:
         yield from self.reading_notes
         groups, n, count = self.splitter.groups, self.splitter.n, self.splitter.units
-        if self.splitter.grouped_by == "copies" and count < n:
+        if self.splitter.grouped_by == "copies":
             message = f"Rows that repeat another in every column used ({n - count:,} of {n:,}) share its fold."
             if n - count > _MANY_COPIES * n:
                 yield warning(

@@ -16,8 +16,9 @@ from stepsel.design.design import Design
 from stepsel.design.levels import categorical
 from stepsel.design.limits import WidthLimit
 from stepsel.design.names import Factor, Key, parents_of
+from stepsel.design.ranges import refuse_impossible_rows, refuse_undefined
 from stepsel.design.request import Mentions, Request, resolve
-from stepsel.design.response import refuse_impossible_rows, refuse_undefined
+from stepsel.design.response import constant_target
 from stepsel.design.rows import KeptRows, data_summary, first_rows, gaps_beside, is_constant, keep_rows, varying
 from stepsel.design.sample import Sample
 from stepsel.design.terms import TermList
@@ -56,7 +57,8 @@ def build_design(table: Table, spec: DesignSpec, mentions: Mentions) -> Design:
     if repeated := [name for name, count in Counter(terms.names).items() if count > 1]:
         raise DataError(f"Rename the column {repeated[0]}: a term that is built from other columns has that name too.")
 
-    weights, exposure, trials = (c.name if c else None for c in (request.weights, request.exposure, request.trials))
+    roles = request.roles
+    weights, exposure, trials = (c.name if c else None for c in (roles.weights, roles.exposure, roles.trials))
     outcome = target.variable if response.family == "gaussian" else response.variable(request.target)
     coding = Coding(outcome, weights, tuple(bases.values()), response.family, exposure, trials)
     refuse_impossible_rows(coding, table, rows.kept)
@@ -66,8 +68,8 @@ def build_design(table: Table, spec: DesignSpec, mentions: Mentions) -> Design:
         forced=terms.with_parents(term_at[key] for key in request.names.terms(spec.include, "--include")),
         intercept=intercept,
         magnitudes=coding.magnitudes({number.variable.name: number.spread for number in numbers}),
-        clusters=None if request.cluster is None else cluster_of_each(table, request.cluster, rows.kept),
-        moments=None if request.time is None else moment_of_each(table, request.time, rows.kept),
+        clusters=None if roles.cluster is None else cluster_of_each(table, roles.cluster, rows.kept),
+        moments=None if roles.time is None else moment_of_each(table, roles.time, rows.kept),
         summary=data_summary(table, rows, ignored),
         notes=[
             *table.notes,
@@ -122,7 +124,7 @@ def _candidates_and_rows(
     costly = [column for column in candidates if not (spec.missing_as_level and column.is_text)]
     bystanders = [] if request.deciding_rows is None else [c for c in costly if c.index not in request.deciding_rows]
     needed = [column for column in costly if column not in bystanders]
-    needed = list(dict.fromkeys([*needed, *request.side_columns]))
+    needed = list(dict.fromkeys([*needed, *request.roles.columns]))
     remedy = "" if spec.missing_as_level else ", or keep categorical ones with --missing-as-level"
     rows = keep_rows(table, target, needed, gaps, spec.allow_row_loss, remedy)
     for column in bystanders:
@@ -131,8 +133,8 @@ def _candidates_and_rows(
             ignored.append({"column": column.name, "reason": "in no model, and has missing values"})
     if rows.used < 2:
         raise DataError(f"{table.name} has only one usable row, and a regression needs more rows.")
-    if is_constant(table, target, rows) and request.exposure is None and request.trials is None:
-        raise DataError(f"The target {target.name} is constant in the rows used, so there is nothing to explain.")
+    if is_constant(table, target, rows) and request.roles.exposure is None and request.roles.trials is None:
+        raise constant_target(target)
 
     unnamed, constant = varying(table, [c for c in candidates if c.index not in request.named], rows)
     candidates = sorted([*unnamed, *(c for c in candidates if c.index in request.named)], key=lambda c: c.index)
@@ -146,7 +148,7 @@ def _candidates_and_rows(
 
 def _on_saved_weight(table: Table, request: Request) -> Iterator[Note]:
     for column in table.columns:
-        if column.declared.kind == "weight" and request.weights is None:
+        if column.declared.kind == "weight" and request.roles.weights is None:
             meaning = " SPSS counts a row that often; here a weight is a precision."
             yield warning(
                 "saved_weight",

@@ -76,7 +76,7 @@ def choose_candidates(
         )
         if reason is None:
             candidates.append(column)
-        elif column.heading or column.missing < table.rows:  # else it is only a trailing separator
+        elif not table.is_trailing_separator(column):
             ignored.append({"column": column.name, "reason": reason})
     table.refuse_faults(candidates)
     for column in candidates:

@@ -1,5 +1,6 @@
 """A coding: all that is needed to turn any table's rows into a target, weights and design columns."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from stepsel.arrays import Floats
-from stepsel.design.bases import OTHER_LEVEL, Basis, Ingredient, Recipe, Variable, basis_from
+from stepsel.design.bases import OTHER_LEVEL, Basis, Ingredient, Number, Recipe, Spline, Variable, basis_from
 from stepsel.design.transforms import TRANSFORMS
 from stepsel.records.model import Family, SavedCoding, SavedPart, SavedVariable
 
@@ -50,6 +51,20 @@ class Coding:
     def column_terms(self) -> list[str]:
         """For each design column, the name of its term."""
         return [basis.name for basis in self.bases for _ in range(basis.width)]
+
+    def curves(self) -> dict[str, str]:
+        """The terms that cannot change alone, so that their own coefficients say little; each with the one it follows.
+
+        A square or spline follows its parent or, in a lasso without that, the first of them. Others follow themselves.
+        """
+        forms = Counter(variable.column for variable in self.variables)
+        found = {b.name: b.name for b in self.bases if all(forms[variable.column] > 1 for variable in b.variables)}
+        leaders = {basis.variable: basis.name for basis in self.bases if isinstance(basis, Number)}
+        for basis in self.bases:
+            if isinstance(basis, Spline) or basis.variables[1:] == basis.variables[:1]:
+                leader = leaders.setdefault(basis.variables[0], basis.name)
+                found |= {leader: leader, basis.name: leader}
+        return found
 
     def only(self, bases: Iterable[int]) -> "Coding":
         """Without the other bases, nor those that have no column."""

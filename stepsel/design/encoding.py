@@ -1,6 +1,5 @@
 """Applying a coding to one table's rows."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -12,33 +11,12 @@ from stepsel.design.bases import MISSING_LEVEL, OTHER_LEVEL, Basis, Number, Vari
 from stepsel.design.coding import Coding
 from stepsel.design.transforms import transformed
 from stepsel.errors import DataError
+from stepsel.io.blocks import as_indices
 from stepsel.io.cells import number_label
 from stepsel.io.scan import LARGEST_FRACTION
 from stepsel.io.spellings import is_doubtful, loosely
 from stepsel.io.table import Column, Table
 from stepsel.io.units import keeps_scale
-
-
-def level_labels(table: Table, column: Column) -> tuple[list[str], bool]:
-    """The level that each code stands for, and whether all are numbers."""
-    if column.is_padded:
-        return column.labels, True
-    numbers = []
-    for label in column.labels:
-        if (number := number_label(label, table.decimal)) is None:
-            return column.labels, False
-        numbers.append(number)
-    return numbers, True
-
-
-def ordered_levels(table: Table, column: Column, levels: Iterable[str]) -> list[str]:
-    """In declared order, or else sorted."""
-    numbered = level_labels(table, column)[1]
-    declared = [(number_label(level, table.decimal) if numbered else None) or level for level in column.declared.order]
-    place = {level: i for i, level in reversed(list(enumerate(declared)))}
-    result = sorted(levels)
-    result.sort(key=float if numbered else str)
-    return sorted(result, key=lambda level: place.get(level, len(declared)))
 
 
 def needed_column(table: Table, name: str) -> Column:
@@ -64,7 +42,7 @@ class Encoder:
         if coding.target.levels is not None and (index := table.names.find(coding.target.column)) is not None:
             pairs.append((coding.target, table.columns[index]))
         level_by_code = {
-            variable.column: np.array(list(_level_positions(variable, column, table.decimal)))
+            variable.column: _level_positions(variable, column, table.decimal)
             for variable, column in pairs
             if variable.levels is not None
         }
@@ -84,7 +62,7 @@ class Encoder:
         return transformed(variable.transform, raw) - variable.centre
 
     def positions(self, variable: Variable, codes: Floats) -> Floats:
-        return self.level_by_code[variable.column][np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        return self.level_by_code[variable.column][as_indices(codes)]
 
     @cached_property
     def _places(self) -> tuple[list[tuple[slice, Ints | slice, Floats]], list[tuple[int, Basis]]]:
@@ -123,23 +101,27 @@ class Encoder:
         return matrix
 
 
-def _level_positions(variable: Variable, column: Column, decimal: str) -> Iterator[float]:
-    """A label is a level if it is spelt the same, or is the same number, word or truth value in another spelling."""
+def _level_positions(variable: Variable, column: Column, decimal: str) -> Floats:
+    """For each of the column's codes, and last for a missing cell."""
     levels = {level: float(i) for i, level in enumerate(variable.levels or ())}
-    if any(label not in levels for label in column.labels):
-        real = [level for level in levels if level not in (MISSING_LEVEL, OTHER_LEVEL)]
-        unseen = levels[OTHER_LEVEL] if variable.is_pooled else np.inf
-        are_numbers = all(number_label(level, ".") for level in real)
-        others = {loosely(level, are_numbers, "."): level for level in real}
-        for label in column.labels:
-            level = label if label in levels and not are_numbers else others.get(loosely(label, are_numbers, decimal))
-            is_sure = (
-                level is not None and (len(others) == len(real) or label == level) and not is_doubtful(label, level)
-            )
-            yield levels[level] if level is not None and is_sure else levels.get(label, unseen)
-    else:
-        yield from map(levels.__getitem__, column.labels)
-    yield levels.get(MISSING_LEVEL, np.nan) if variable.missing_as_level else np.nan
+    missing = levels.get(MISSING_LEVEL, np.nan) if variable.missing_as_level else np.nan
+    if all(label in levels for label in column.labels):
+        return np.array([*map(levels.__getitem__, column.labels), missing])
+    real = [level for level in levels if level not in (MISSING_LEVEL, OTHER_LEVEL)]
+    are_numbers = all(number_label(level, ".") for level in real)
+    by_key = {loosely(level, are_numbers, "."): level for level in real}
+    keys_are_unique, unseen = len(by_key) == len(real), levels[OTHER_LEVEL] if variable.is_pooled else np.inf
+
+    def position_of(label: str) -> float:
+        """A label is a level if it is spelt the same, or is another spelling of its number, word or truth value."""
+        if label in levels and not are_numbers:  # a number's spelling depends on the decimal mark
+            return levels[label]
+        level = by_key.get(loosely(label, are_numbers, decimal))
+        if level is not None and keys_are_unique and not is_doubtful(label, level):
+            return levels[level]
+        return levels.get(label, unseen)
+
+    return np.array([*map(position_of, column.labels), missing])
 
 
 def refuse_other_units(coding: Coding, table: Table, with_target: bool) -> None:

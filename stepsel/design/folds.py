@@ -9,14 +9,14 @@ from stepsel.records.trust import Scheme
 
 
 class Folds(NamedTuple):
-    """Forwards, each fold is scored by the rows before it, and the earliest rows are in no fold but the last number."""
+    """In the forward scheme, the earliest rows have the label `number`: they are always fitted, and never scored."""
 
-    of_rows: Ints
-    number: int
+    of_rows: Ints  # each row's label, which is its fold
+    number: int  # of folds
     scheme: Scheme
 
     def learnt_from(self, fold: int) -> Mask:
-        """For each number that rows have: whether they are fitted to score this fold. All are, for the fold -1."""
+        """For each label, whether its rows are fitted to score this fold. The fold -1 learns from all."""
         if self.scheme != "forward":
             return np.asarray(np.arange(max(self.number, 1)) != fold)
         return np.append((np.arange(self.number) < fold) | (fold < 0), True)

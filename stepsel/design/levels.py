@@ -1,19 +1,42 @@
-"""A categorical candidate's levels: which are pooled, and which is the base."""
+"""A categorical candidate's levels: their order, which are pooled, and which is the base."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
 from stepsel.arrays import Mask
 from stepsel.design.bases import MISSING_LEVEL, OTHER_LEVEL, Variable
-from stepsel.design.encoding import level_labels, ordered_levels
 from stepsel.errors import UsageError
+from stepsel.io.cells import number_label
 from stepsel.io.spellings import matching_label
 from stepsel.io.table import Column, Table
 from stepsel.options.design import TermOptions
 from stepsel.phrases import listed
 
 _RARE_BASE = 20  # a first level with this many times fewer rows than the commonest is no base
+
+
+def level_labels(table: Table, column: Column) -> tuple[list[str], bool]:
+    """The level that each code stands for, and whether all are numbers."""
+    if column.is_padded:
+        return column.labels, True
+    numbers = []
+    for label in column.labels:
+        if (number := number_label(label, table.decimal)) is None:
+            return column.labels, False
+        numbers.append(number)
+    return numbers, True
+
+
+def ordered_levels(table: Table, column: Column, levels: Iterable[str]) -> list[str]:
+    """In declared order, or else sorted."""
+    numbered = level_labels(table, column)[1]
+    declared = [(number_label(level, table.decimal) if numbered else None) or level for level in column.declared.order]
+    place = {level: i for i, level in reversed(list(enumerate(declared)))}
+    result = sorted(levels)
+    result.sort(key=float if numbered else str)
+    return sorted(result, key=lambda level: place.get(level, len(declared)))
 
 
 def categorical(table: Table, column: Column, kept: list[Mask], options: TermOptions, base: str | None) -> Variable:

@@ -13,7 +13,7 @@ MOST_WIDE_COLUMNS, MOST_WIDE_CELLS = 100_000, 25_000_000  # for a search that bu
 
 
 def width(variable: Variable) -> int:
-    return 1 if variable.levels is None else basis_of(variable).width
+    return 1 if variable.levels is None else basis_of(variable).width  # a basis each would slow wide data
 
 
 class WidthLimit(NamedTuple):
@@ -21,7 +21,7 @@ class WidthLimit(NamedTuple):
     builds_up: bool
 
     def check(self, variables: Sequence[Variable], built: int) -> None:
-        """`built` counts the columns of squares and products."""
+        """`built` counts the columns of squares, splines and products."""
         total = sum(map(width, variables)) + built
         most_wide = max(MOST_DESIGN_COLUMNS, min(MOST_WIDE_COLUMNS, MOST_WIDE_CELLS // self.rows))
         if total <= (most := most_wide if self.builds_up else MOST_DESIGN_COLUMNS):

@@ -1,6 +1,5 @@
 """Reading a table for a purpose: telling the reader what is known of its columns."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from stepsel.design.names import TermNames, without_call
 from stepsel.design.request import Mentions, split_reference
 from stepsel.errors import UsageError
 from stepsel.io.blocks import column_names
+from stepsel.io.filters import columns_tested
 from stepsel.io.hints import ColumnHints
 from stepsel.io.read import open_source, read_table
 from stepsel.io.remarks import remarks_on
@@ -21,10 +21,8 @@ from stepsel.records.notes import Note
 def read_for_design(
     data: Any, reading: ReadOptions, rows: RowOptions, spec: DesignSpec, mentions: Mentions, shares_options: bool
 ) -> Table:
-    roles = {"--target": spec.target, "--weights": spec.weights, "--cluster": spec.cluster, "--time": spec.time}
-    roles |= {"--exposure": spec.exposure, "--trials": spec.trials}
-    built = {"--log": spec.log, "--squares-of": spec.squares_of, "--interactions-of": spec.interactions_of}
-    terms = {"--include": spec.include, **mentions.by_flag, **built, "--spline": spec.spline}
+    roles = {"--target": spec.target, **spec.numeric_roles(), "--cluster": spec.cluster, "--time": spec.time}
+    terms = {"--include": spec.include, **mentions.by_flag, "--log": spec.log, **spec.built_from()}
     return read_columns(data, reading, rows, spec, roles, terms, spec.reference, shares_options)
 
 
@@ -42,7 +40,13 @@ def read_columns(
     given_roles = {flag: name for flag, name in roles.items() if name is not None}
     also_used = [*given_roles.values(), *(name for values in terms.values() for name in values)]
     hints = _hints(roles.get("--target"), choice.predictors, also_used, unused=[*choice.exclude, *choice.categorical])
-    hints = hints._replace(verbatim=choice.categorical, numbers=choice.numeric, shares_options=shares_options)
+    sides = [name for flag, name in given_roles.items() if flag in ("--weights", "--exposure", "--trials")]
+    hints = _also_using(hints, sides, rows)._replace(
+        verbatim=choice.categorical,
+        numbers=choice.numeric,
+        identifiers=[name for flag, name in given_roles.items() if flag == "--cluster"],
+        shares_options=shares_options,
+    )
     with open_source(data, reading, hints) as source:
         # A misspelling should not have to wait for a large file to be read.
         names = TermNames(header := column_names(source))
@@ -77,7 +81,7 @@ def hints_for_coding(coding: Coding, decimal: str | None, choice: ColumnOptions)
 
 
 def read_new_rows(data: Any, reading: ReadOptions, hints: ColumnHints, rows: RowOptions | None = None) -> Table:
-    with open_source(data, reading, hints) as source:
+    with open_source(data, reading, hints if rows is None else _also_using(hints, [], rows)) as source:
         return read_table(source, reading, hints, rows)
 
 
@@ -85,9 +89,7 @@ def notes_on_new_rows(coding: Coding, table: Table) -> list[Note]:
     """What was left out of them, and any units that the old rows did not have. Each names the file."""
     bare = (table.names.find(v.column) for v in (*coding.variables, coding.target) if v.levels is None and not v.unit)
     notes = [*table.notes, *remarks_on(table.columns[j] for j in bare if j is not None)]
-    return [
-        {**item, "message": f"{os.path.basename(os.path.normpath(table.name))}: {item['message']}"} for item in notes
-    ]
+    return [{**item, "message": f"{table.short_name}: {item['message']}"} for item in notes]
 
 
 def _hints(
@@ -101,3 +103,13 @@ def _hints(
     return ColumnHints(
         expected=[each for name in (target, *predictors) if name for each in (name, without_call(name))], in_use=in_use
     )
+
+
+def _also_using(hints: ColumnHints, sides: Sequence[str], rows: RowOptions) -> ColumnHints:
+    """The numbers of these columns, and of those that filter the rows, count even if they are no candidates."""
+
+    def in_use(header: list[str]) -> set[int]:
+        names = TermNames(header)
+        return hints.in_use(header) | names.columns_in(sides) | columns_tested(rows.where, names)
+
+    return hints._replace(in_use=in_use)

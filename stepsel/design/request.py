@@ -15,12 +15,37 @@ from stepsel.options.design import ColumnOptions, DesignSpec
 
 
 class Mentions(NamedTuple):
-    """Terms that a search's own options name, and which must therefore be built."""
+    """What a search asks of the design."""
 
-    by_flag: Mapping[str, Sequence[str]] = {}
+    by_flag: Mapping[str, Sequence[str]] = {}  # terms that its own options name, which must therefore be built
     decide_rows: bool = False  # no model will have other terms, so other columns must cost no rows
     builds_up: bool = False  # from a small model, so the candidates may be far more than the rows
     is_flat: bool = False  # a term may be in without its parents
+
+
+class Roles(NamedTuple):
+    """The columns that are neither the target nor, unless they are named as such, candidates."""
+
+    weights: Column | None
+    exposure: Column | None
+    trials: Column | None
+    cluster: Column | None
+    time: Column | None
+
+    @classmethod
+    def of(cls, table: Table, spec: DesignSpec, target: Column) -> "Roles":
+        given = {**spec.numeric_roles(), "--cluster": spec.cluster, "--time": spec.time}
+        columns: dict[str, Column | None] = dict.fromkeys(given)
+        for flag, name in given.items():
+            if name is not None:
+                columns[flag] = (numeric_column if flag in spec.numeric_roles() else role_column)(table, name, flag)
+            if columns[flag] is target:
+                raise UsageError(f"{flag} cannot be the target.")
+        return cls._make(columns.values())
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column in self if column is not None]
 
 
 class Request(NamedTuple):
@@ -29,11 +54,7 @@ class Request(NamedTuple):
     target: Column
     target_factor: Factor
     response: Response
-    weights: Column | None
-    exposure: Column | None
-    trials: Column | None
-    cluster: Column | None
-    time: Column | None
+    roles: Roles
     offered: list[Column]  # may become candidates
     named: set[int]  # are candidates whatever they hold
     deciding_rows: set[int] | None  # the only candidates whose gaps cost rows; None if all do
@@ -45,10 +66,6 @@ class Request(NamedTuple):
     asked: set[Key]
     excluded: set[Key]
     names: TermNames
-
-    @property
-    def side_columns(self) -> list[Column]:
-        return [c for c in (self.weights, self.exposure, self.trials, self.cluster, self.time) if c is not None]
 
 
 def numeric_column(table: Table, name: str, option: str) -> Column:
@@ -81,11 +98,11 @@ def _target(table: Table, spec: DesignSpec, factor: Factor) -> tuple[Column, Res
 
 
 def split_reference(text: str, names: NameIndex) -> tuple[int, str]:
-    """The column and level in COLUMN=LEVEL. Either may have an equals sign of its own."""
+    """The column and level in COLUMN=LEVEL. Either may have an equals sign of its own; the longest name wins."""
     splits = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == "="]
     if not splits:
         raise UsageError(f"--reference {text}: give a column and its base level, as in region=east.")
-    name, level = next((pair for pair in splits if names.find(pair[0]) is not None), splits[0])
+    name, level = next((pair for pair in reversed(splits) if names.find(pair[0]) is not None), splits[0])
     return names.get(name, "--reference"), level
 
 
@@ -103,24 +120,59 @@ def resolve(table: Table, spec: DesignSpec, mentions: Mentions) -> Request:
     target, response = _target(table, spec, target_factor := names.factor(spec.target, "--target"))
     if target.index in logged and target_factor.transform != "log":
         raise UsageError(f"--log {target.name} has no effect: the target is {spec.target}.")
-    sides = {"--weights": spec.weights, "--exposure": spec.exposure, "--trials": spec.trials}
-    weights, exposure, trials = (None if name is None else numeric_column(table, name, f) for f, name in sides.items())
-    cluster = None if spec.cluster is None else role_column(table, spec.cluster, "--cluster")
-    time = None if spec.time is None else role_column(table, spec.time, "--time")
-    roles = dict(zip((*sides, "--cluster", "--time"), (weights, exposure, trials, cluster, time), strict=True))
-    for flag, column in roles.items():
-        if column is target:
-            raise UsageError(f"{flag} cannot be the target.")
-    references = dict(split_reference(text, names) for text in spec.reference)
-    built = {"--squares-of": spec.squares_of, "--spline": spec.spline, "--interactions-of": spec.interactions_of}
-    squared, curved, crossed = (names.factors(values, flag) for flag, values in built.items())
+    roles, references = Roles.of(table, spec, target), _references(table, spec, names)
+    built = {flag: names.factors(values, flag) for flag, values in spec.built_from().items()}
     treated = {
         "--log": logged,
         "--categorical": table.names.get_all(spec.categorical, "--categorical"),
         "--numeric": table.names.get_all(spec.numeric, "--numeric"),
         "--reference": list(references),
-        **{flag: [f.column for f in each] for flag, each in zip(built, (squared, curved, crossed), strict=True)},
+        **{flag: [factor.column for factor in each] for flag, each in built.items()},
     }
+    required, asked, excluded = _named_terms(table, spec, mentions, names)
+    factors = {parent for key in asked for parent in parents_of(key)}
+    named = {factor.column for factor in factors}
+    if target.index in named:
+        raise UsageError(f"{target.name} is the target, so it cannot be a predictor too.")
+    named = named.union(*treated.values())
+    if not spec.predictors:
+        by_default = {c.index for c in table.columns if c not in (target, *roles.columns)}
+        by_default |= {c.index for c in (roles.cluster, roles.time) if c} & set().union(*treated.values())
+        factors |= {own for own in map(names.own_factor, by_default) if (own,) not in excluded}
+    offered = {factor.column for factor in factors}
+    factors |= {factor for each in built.values() for factor in each if (factor,) not in excluded}
+    _refuse_unsuited(table, target, treated, offered, factors)
+    return Request(
+        target,
+        target_factor,
+        response,
+        roles,
+        offered=[table.columns[j] for j in sorted(offered)],
+        named=named,
+        deciding_rows={factor.column for key in required for factor in key} if mentions.decide_rows else None,
+        factors=sorted(factors),
+        references=references,
+        squared=built["--squares-of"],
+        curved=built["--spline"],
+        crossed=built["--interactions-of"],
+        asked=asked,
+        excluded=excluded,
+        names=names,
+    )
+
+
+def _references(table: Table, spec: DesignSpec, names: TermNames) -> dict[int, str]:
+    references: dict[int, str] = {}
+    for column, level in (split_reference(text, names) for text in spec.reference):
+        if references.setdefault(column, level) != level:
+            raise UsageError(f"--reference gives {table.columns[column].name} two base levels. Keep one.")
+    return references
+
+
+def _named_terms(
+    table: Table, spec: DesignSpec, mentions: Mentions, names: TermNames
+) -> tuple[set[Key], set[Key], set[Key]]:
+    """Those that some model must have; those and the other candidates that are named; and those that are excluded."""
     excluded = set(names.terms(spec.exclude, "--exclude"))
     whole_columns = (key[0].column for key in excluded if key == (names.own_factor(key[0].column),))
     excluded |= {(names.own_factor(j),) for j in table.namesakes(whole_columns)}
@@ -128,49 +180,24 @@ def resolve(table: Table, spec: DesignSpec, mentions: Mentions) -> Request:
     def is_excluded(key: Key) -> bool:
         return key in excluded or any((parent,) in excluded for parent in parents_of(key))
 
-    demanded = set()
+    required = set()
     for flag, values in {"--include": spec.include, **mentions.by_flag}.items():
         for key in names.terms(values, flag):
             if is_excluded(key):
                 raise UsageError(f"{table.columns[key[0].column].name} is in both {flag} and --exclude.")
-            demanded.add(key)
-    asked = demanded | {key for key in names.terms(spec.predictors, "--predictors") if not is_excluded(key)}
-    factors = {parent for key in asked for parent in parents_of(key)}
-    wanted = {factor.column for factor in factors}
-    if target.index in wanted:
-        raise UsageError(f"{target.name} is the target, so it cannot be a predictor too.")
-    if not spec.predictors:
-        offered = {c.index for c in table.columns if c not in (target, *roles.values())}
-        offered |= {c.index for c in (cluster, time) if c and any(c.index in js for js in treated.values())}
-        factors |= {own for own in map(names.own_factor, offered) if (own,) not in excluded}
-    offered = {factor.column for factor in factors}
+            required.add(key)
+    asked = required | {key for key in names.terms(spec.predictors, "--predictors") if not is_excluded(key)}
+    return required, asked, excluded
+
+
+def _refuse_unsuited(
+    table: Table, target: Column, treated: Mapping[str, Sequence[int]], offered: set[int], factors: set[Factor]
+) -> None:
+    """`treated` has the columns that each option names. They must be candidates, and for some options numbers."""
     for flag, columns in treated.items():
         suits_target = flag in ("--log", "--numeric", "--categorical")
         if unused := [j for j in columns if j not in offered and not (suits_target and j == target.index)]:
             raise UsageError(f"{flag} {table.columns[unused[0]].name} has no effect: it is not a candidate.")
-    factors |= {factor for factor in (*squared, *curved, *crossed) if (factor,) not in excluded}
-    numeric = {"--log": logged, "--squares-of": treated["--squares-of"], "--spline": treated["--spline"]}
-    for flag, columns in (*numeric.items(), *((f"{f.transform}()", [f.column]) for f in factors if f.transform)):
-        for j in columns:
-            numeric_column(table, table.columns[j].name, flag)
-    return Request(
-        target,
-        target_factor,
-        response,
-        weights,
-        exposure,
-        trials,
-        cluster,
-        time,
-        offered=[table.columns[j] for j in sorted(offered)],
-        named=wanted.union(*treated.values()),
-        deciding_rows={factor.column for key in demanded for factor in key} if mentions.decide_rows else None,
-        factors=sorted(factors),
-        references=references,
-        squared=squared,
-        curved=curved,
-        crossed=crossed,
-        asked=asked,
-        excluded=excluded,
-        names=names,
-    )
+    numeric = [(flag, j) for flag in ("--log", "--squares-of", "--spline") for j in treated[flag]]
+    for flag, j in [*numeric, *((f"{factor.transform}()", factor.column) for factor in factors if factor.transform)]:
+        numeric_column(table, table.columns[j].name, flag)

@@ -1,6 +1,5 @@
 """Fixing the rows once, and accounting for those that go."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -114,7 +113,7 @@ def varying(table: Table, columns: list[Column], rows: KeptRows) -> tuple[list[C
 
 def data_summary(table: Table, rows: KeptRows, ignored: list[Ignored]) -> DataSummary:
     return {
-        "file": os.path.basename(os.path.normpath(table.name)),  # a report is for sharing, and folders can be private
+        "file": table.short_name,
         "sha256": table.sha256,
         "reading": table.reading,
         "rows_read": table.rows + sum(cost["rows"] for cost in table.filtered),

@@ -11,7 +11,7 @@ from stepsel.arrays import Floats, Ints, Mask
 from stepsel.design.bases import Variable
 from stepsel.design.coding import Coding
 from stepsel.design.encoding import Encoder, needed_column, refuse_other_units
-from stepsel.design.response import refuse_impossible_rows
+from stepsel.design.ranges import refuse_impossible_rows
 from stepsel.errors import DataError
 from stepsel.io.blocks import Block
 from stepsel.io.table import Table

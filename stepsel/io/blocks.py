@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.records.data import Reading
 from stepsel.records.notes import Note
@@ -75,6 +77,11 @@ class Source(NamedTuple):
 
 
 Part: TypeAlias = Callable[[], AbstractContextManager[Source]]  # opens one file, with the whole table's columns
+
+
+def as_indices(codes: Floats) -> Ints:
+    """For looking up by a level's code. A missing cell takes the last entry."""
+    return np.nan_to_num(codes, nan=-1).astype(np.intp)
 
 
 def column_names(source: Source) -> list[str]:

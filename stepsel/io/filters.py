@@ -2,13 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.errors import DataError, UsageError
+from stepsel.io.blocks import as_indices
 from stepsel.io.cells import numeral, tidy
 from stepsel.io.names import NameIndex
 from stepsel.io.spellings import is_doubtful, loosely
@@ -44,6 +45,11 @@ def parse_condition(text: str, names: NameIndex) -> Condition:
     values = _ITEM.findall(text[at.end() :]) if at[0] == " in " else [text[at.end() :]]
     unquoted = [re.sub(r"""^(["'])(.*)\1$""", r"\2", tidy(value)) for value in values]
     return Condition(text.strip(), names.get(text[: at.start()], "--where"), at[0], unquoted)
+
+
+def columns_tested(texts: Sequence[str], names: NameIndex) -> set[int]:
+    """Of these conditions, as far as they are among `names`."""
+    return {j for text in texts for at in _OPERATOR.finditer(text) if (j := names.find(text[: at.start()])) is not None}
 
 
 def left_out(table: Table, options: RowOptions, conditions: list[Condition]) -> tuple[Ints, list[Filtered]]:
@@ -83,7 +89,7 @@ def _meets(condition: Condition, column: Column, values: Floats, decimal: str) -
     if column.overflows:
         raise DataError(f"--where: {column.name} has too many different texts to compare.")
     by_label = np.any([_of_labels(condition, each, column, decimal) for each in condition.values], axis=0)
-    result: Mask = np.append(by_label, False)[np.nan_to_num(values, nan=-1).astype(np.intp)]
+    result: Mask = np.append(by_label, False)[as_indices(values)]
     return result
 
 

@@ -18,7 +18,7 @@ from stepsel.records.notes import Note, note
 def finished(
     scan: Scan, source: Source, missing: MissingMarks, verbatim: Set[int], text: Set[int], totals: Sequence[int]
 ) -> Table:
-    """`verbatim` columns are levels as they are spelt; `text` ones are levels too, but spellings may merge."""
+    """`verbatim` and `text` columns are levels, but only in the latter do a word's spellings merge."""
     table = scan.table
     for column in table.columns:
         if column.is_text:
@@ -39,12 +39,12 @@ def _finish_levels(table: Table, column: Column, is_verbatim: bool) -> None:
     labels = column.labels
     if (truths := spellings.as_truth_values(labels)) is not None:
         column.labels = truths
-    elif is_verbatim or column.overflows or column.declared.kind == "date":
+    elif column.overflows or column.declared.kind == "date":
         return
     elif is_padded(labels):
         column.is_padded = True
-        column.remarks.append(("zeros", ""))
-    else:
+        column.remarks += [] if is_verbatim else [("zeros", "")]
+    elif not is_verbatim:
         if column.index == 0:
             _blame_commented_rows(table, column)
         for code, usual in list(spellings.variants(labels, column.counts)):

@@ -1,28 +1,43 @@
 """Deciding which columns are numbers. Where the whole input disproves the first rows' guess, it is read again."""
 
 from collections.abc import Sequence, Set
+from functools import partial
+from typing import NamedTuple
 
+from stepsel.arrays import Ints
 from stepsel.io.blocks import Source
 from stepsel.io.cells import is_padded, numeral
 from stepsel.io.missing import MissingMarks
 from stepsel.io.scan import Kinds
-from stepsel.io.scanning import Scanned, scanned
+from stepsel.io.scanning import Scanned, scan_source
 from stepsel.io.table import Column
 from stepsel.io.units import are_measures, measure
 
 
-def typed_scan(source: Source, missing: MissingMarks, text: Set[int], numbers: Set[int], amounts: Set[int]) -> Scanned:
-    """`text` and `numbers` are settled. `amounts` are numbers if they can be, whatever zeros they start with."""
-    found = scanned(source, Kinds({*source.likely_text, *text} - numbers, settled=numbers), missing, seeks_padding=True)
+class KnownKinds(NamedTuple):
+    """As in `ColumnHints`, by position."""
+
+    text: Set[int]
+    numbers: Set[int]
+    amounts: Set[int]
+    identifiers: Set[int]
+
+
+def typed_scan(source: Source, missing: MissingMarks, known: KnownKinds, skipped: Sequence[int] | Ints = ()) -> Scanned:
+    """The lines in `skipped`, which are in order, have no say."""
+    text, numbers, amounts, identifiers = known
+    scan_as = partial(scan_source, source, missing=missing, skipped=skipped)
+    found = scan_as(Kinds({*source.likely_text, *text} - numbers, settled=numbers), seeks_padding=True)
     scan = found.scan
     wordy = {j for j, words in enumerate(scan.words) if 2 * words > scan.table.rows - scan.columns[j].missing}
-    if doubtful := wordy | (found.padded - numbers - amounts):
+    too_long = {j for j in identifiers - numbers if max(-scan.columns[j].low, scan.columns[j].high) >= 2**53}
+    if doubtful := wordy | too_long | (found.padded - numbers - amounts):
         kinds = scan.kinds._replace(text={*scan.kinds.text, *doubtful})
         del scan, found  # before the next one takes as much memory
-        scan = (found := scanned(source, kinds, missing)).scan
+        scan = (found := scan_as(kinds)).scan
 
     numeric, measures = set(), set()
-    for j in scan.kinds.text - text:
+    for j in scan.kinds.text - text - too_long:
         cells = _cells(scan.columns[j], missing)
         if are_measures(cells) or (j in numbers and _mostly_have_units(cells)):
             measures.add(j)
@@ -33,7 +48,7 @@ def typed_scan(source: Source, missing: MissingMarks, text: Set[int], numbers: S
     if numeric or measures:
         kinds = Kinds(scan.kinds.text - numeric - measures, measures, numbers)
         del scan, found
-        return scanned(source, kinds, missing)
+        return scan_as(kinds)
     return found
 
 

@@ -15,12 +15,12 @@ from stepsel.io.filters import left_out, parse_condition
 from stepsel.io.finishing import finished
 from stepsel.io.formats import kind_by_extension
 from stepsel.io.hints import ColumnHints
-from stepsel.io.kinds import typed_scan
+from stepsel.io.kinds import KnownKinds, typed_scan
 from stepsel.io.missing import MissingMarks
 from stepsel.io.names import NameIndex
 from stepsel.io.parts.joining import open_parts
 from stepsel.io.parts.listing import is_several
-from stepsel.io.scanning import Scanned, scanned
+from stepsel.io.scanning import scan_source
 from stepsel.io.table import Table
 from stepsel.io.text.delimited import open_delimited
 from stepsel.options.reading import ReadOptions, RowOptions
@@ -110,30 +110,30 @@ def read_table(source: Source, options: ReadOptions, hints: ColumnHints, rows: R
     missing, verbatim = _missing_marks(source, options), _verbatim(source, hints)
     if rows and rows.drop_lines and source.parts:
         raise UsageError("--drop-lines cannot tell the lines of several files apart. Use --where.")
-    found = _scan(source, missing, hints)
+    found = typed_scan(source, missing, known := _known_kinds(source, hints))
     if not found.scan.table.rows:
         raise DataError(f"{source.name} has a header but no rows.")
-    totals, (scan, *_) = found.totals(), found
+    totals, scan = found.totals(), found.scan
     del found
     if totals:
         kinds = scan.kinds
         del scan
-        scan = scanned(source, kinds, missing, totals).scan
+        scan = scan_source(source, kinds, missing, totals).scan
     if rows and (conditions or rows.drop_lines):  # read again, so that what is left out has no say in anything
-        (lines, costs), kinds = left_out(scan.table, rows, conditions), scan.kinds
+        lines, costs = left_out(scan.table, rows, conditions)
         del scan
-        scan = scanned(source, kinds, missing, np.union1d(lines, np.array(totals, dtype=np.int64))).scan
+        scan = typed_scan(source, missing, known, np.union1d(lines, np.array(totals, dtype=np.int64))).scan
         scan.table.filtered = costs
-    scan.summaries(ignoring=verbatim | _positions(source, hints.text)).refuse_stray_totals()
-    return finished(scan, source, missing, verbatim, _positions(source, hints.text), totals)
+    scan.summaries(ignoring=verbatim | _indices_of(source, hints.text)).refuse_stray_totals()
+    return finished(scan, source, missing, verbatim, _indices_of(source, hints.text), totals)
 
 
 def read_every_row(source: Source, options: ReadOptions, hints: ColumnHints) -> tuple[Table, list[int]]:
     """All the rows, even if there are none; and the lines of those that are labelled as totals, and are."""
     missing = _missing_marks(source, options)
-    found = _scan(source, missing, hints)
+    found = typed_scan(source, missing, _known_kinds(source, hints))
     totals = found.labelled_totals()
-    return finished(found.scan, source, missing, _verbatim(source, hints), _positions(source, hints.text), []), totals
+    return finished(found.scan, source, missing, _verbatim(source, hints), _indices_of(source, hints.text), []), totals
 
 
 def _missing_marks(source: Source, options: ReadOptions) -> MissingMarks:
@@ -147,7 +147,7 @@ def _missing_marks(source: Source, options: ReadOptions) -> MissingMarks:
     return MissingMarks.of(options)
 
 
-def _positions(source: Source, names: Sequence[str]) -> set[int]:
+def _indices_of(source: Source, names: Sequence[str]) -> set[int]:
     if not names:
         return set()
     index = NameIndex(column_names(source))
@@ -156,11 +156,11 @@ def _positions(source: Source, names: Sequence[str]) -> set[int]:
 
 def _verbatim(source: Source, hints: ColumnHints) -> set[int]:
     declared = {j for j, each in source.declared.items() if each.kind == "categorical"}
-    return (_positions(source, hints.verbatim) | declared) - _positions(source, hints.numbers)
+    return (_indices_of(source, hints.verbatim) | declared) - _indices_of(source, hints.numbers)
 
 
-def _scan(source: Source, missing: MissingMarks, hints: ColumnHints) -> Scanned:
-    numbers, amounts = _positions(source, hints.numbers), _positions(source, hints.amounts)
+def _known_kinds(source: Source, hints: ColumnHints) -> KnownKinds:
+    numbers, amounts = _indices_of(source, hints.numbers), _indices_of(source, hints.amounts)
     dates = {j for j, each in source.declared.items() if each.kind == "date"}
-    text = (_verbatim(source, hints) | _positions(source, hints.text) | dates) - numbers
-    return typed_scan(source, missing, text, numbers, amounts)
+    text = (_verbatim(source, hints) | _indices_of(source, hints.text) | dates) - numbers
+    return KnownKinds(text, numbers, amounts, _indices_of(source, hints.identifiers))

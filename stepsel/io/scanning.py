@@ -37,24 +37,23 @@ class Scanned(NamedTuple):
         )
 
 
-def scanned(
+def scan_source(
     source: Source, kinds: Kinds, missing: MissingMarks, skipped: Sequence[int] | Ints = (), seeks_padding: bool = False
 ) -> Scanned:
     """Without the lines in `skipped`, which are in order."""
     if not source.parts:
-        scan = Scan.of(source, kinds, missing, skipped)
-        return Scanned(scan, set(_later_padded(source, scan.table) if seeks_padding else ()))
+        return _of_one_file(source, kinds, missing, skipped, seeks_padding)
     whole, digests = Scanned(Scan(source, kinds, missing), set(), [], []), list[str]()
     shared = source._replace(parts=(), files=(), blocks=lambda _: iter(()))
     by_part = np.split(
         np.asarray(skipped, np.int64), np.searchsorted(skipped, PART_SPAN * np.arange(1, len(source.parts)))
     )
 
-    def merge(summary: tuple[Scanned, list[int], list[int], str]) -> Recoding:
-        part, totals, labelled, digest = summary
+    def merge(summary: tuple[Scanned, str]) -> Recoding:
+        part, digest = summary
         whole.padded.update(part.padded)
-        whole.totals_of_parts.extend(totals)
-        whole.labelled_totals_of_parts.extend(labelled)
+        whole.totals_of_parts.extend(part.totals_of_parts)
+        whole.labelled_totals_of_parts.extend(part.labelled_totals_of_parts)
         digests.append(digest)
         report(len(digests) / len(source.parts))
         return whole.scan.merge(part.scan)
@@ -67,17 +66,30 @@ def scanned(
     return whole
 
 
+def _of_one_file(
+    source: Source,
+    kinds: Kinds,
+    missing: MissingMarks,
+    skipped: Sequence[int] | Ints,
+    seeks_padding: bool,
+    budget: int | None = None,
+) -> Scanned:
+    scan = Scan.of(source, kinds, missing, skipped, budget)
+    return Scanned(scan, set(_later_padded(source, scan.table) if seeks_padding else ()))
+
+
 def _of_part(
     shared: Source, kinds: Kinds, missing: MissingMarks, seeks_padding: bool, item: tuple[Part, Ints]
-) -> tuple[tuple[Scanned, list[int], list[int], str], PartRows]:
+) -> tuple[tuple[Scanned, str], PartRows]:
+    """Its scan and digest; and its rows, which stay where they were read."""
     opener, skipped = item
     with opener() as own:
         source = shared._replace(blocks=own.blocks, digit_counts=own.digit_counts)
-        scan = Scan.of(source, kinds, missing, skipped, _BUDGET_OF_PART)
-        found = Scanned(scan, set(_later_padded(source, scan.table) if seeks_padding else ()))
-        summary = found, found.totals(), found.labelled_totals(), own.digest()
-    rows, scan.table.store = PartRows(scan.table.store, scan.table.lines), Store()
-    return summary, rows
+        found = _of_one_file(source, kinds, missing, skipped, seeks_padding, _BUDGET_OF_PART)
+        found = found._replace(totals_of_parts=found.totals(), labelled_totals_of_parts=found.labelled_totals())
+        table, digest = found.scan.table, own.digest()
+    rows, table.store = PartRows(table.store, table.lines), Store()
+    return (found, digest), rows
 
 
 def _later_padded(source: Source, table: Table) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """A table that has been read: what is known of each column, and its typed rows."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -78,6 +79,11 @@ class Table:
     def name(self) -> str:
         return self.positions.name
 
+    @property
+    def short_name(self) -> str:
+        """For a report, which is for sharing: folders can be private."""
+        return os.path.basename(os.path.normpath(self.name))
+
     @cached_property
     def rows(self) -> int:
         return sum(map(len, self.lines))
@@ -101,6 +107,9 @@ class Table:
         """One whole column; `kept` has a mask for each block."""
         parts = self.map(lambda block: block.values[column.index].copy())
         return np.concatenate([part if kept is None else part[kept[i]] for i, part in enumerate(parts)])
+
+    def is_trailing_separator(self, column: Column) -> bool:
+        return not column.heading and column.missing == self.rows
 
     def place(self, line: int, column: Column) -> str:
         return f"{self.positions.place(line)}, column {column.name}"

@@ -47,5 +47,10 @@ def _parsed(texts: Sequence[str], is_day_first: bool) -> Ints | None:
     if not all(any(map(str.isdigit, text)) for text in texts):
         return None
     with ONE_AT_A_TIME, ignoring_warnings(module="pandas|stepsel|dateutil"):
-        moments = pd.to_datetime(pd.Series(texts), errors="coerce", format="mixed", dayfirst=is_day_first, utc=True)
+        cells = pd.Series(texts)
+        is_iso = cells.str.match(r"\d{4}")  # with dayfirst, pandas would take 2020-03-10 for October
+        moments = pd.concat(
+            pd.to_datetime(cells[own], errors="coerce", format="mixed", dayfirst=dayfirst, utc=True)
+            for own, dayfirst in ((is_iso, False), (~is_iso, is_day_first))
+        ).sort_index()
     return None if moments.isna().any() else moments.rank(method="dense").to_numpy().astype(np.intp)

@@ -9,11 +9,12 @@ from stepsel.io.cells import Numeral, numeral
 
 _MOST_BANDS = 12  # a column with no more distinct cells than this may well be levels, such as "2 years" and "10+ years"
 _ORDINALS = ("st", "nd", "rd", "th", "am", "pm", "bc", "ad", "bce", "ce")  # and others that place, and do not measure
-_KNOWN = """mm cm m km in inch inche ft feet foot yd mi mile sqft sqm sqyd m2 m² ft2 ft² km2 km² ha acre m3 m³ cm3 cm³
+_KNOWN = """mm cm m km in inch ft foot yd mi mile sqft sqm sqyd m2 m² ft2 ft² km2 km² ha acre m3 m³ cm3 cm³
 ml cl dl l litre liter cc gal oz mg g gram kg lb t ton tonne ms sec second min minute h hr hour day week wk month mo
 year yr °c °f ° degc degf hp bhp ps kw mw w kwh wh mah v nm rpm mph km/h kmh kph m/s kmpl km/l km/kg mpg kb mb gb tb
 hz khz mhz ghz mp px cal kcal kj pa kpa hpa bar psi ppm mmhg mbps mbp"""
-_MULTIPLES = "k lakh lac cr crore thousand million mn billion bn"
+_MULTIPLES = "lakh lac cr crore thousand million mn billion bn"  # but not k, as 4K is a kind of screen
+_IRREGULAR_PLURALS = {"inches": "inch", "feet": "foot"}
 
 
 @cache
@@ -36,7 +37,7 @@ def _one_spelling(unit: str) -> str:
     unit = re.sub(r"[ .]", "", unit)
     if unit in ("mW", "mWh", "mV", "mPa", "Mb", "Gb", "Mbps", "Gbps"):
         return unit
-    unit = unit.casefold()
+    unit = _IRREGULAR_PLURALS.get(unit.casefold(), unit.casefold())
     return unit[:-1] if len(unit) > 2 and unit.endswith("s") and not unit.endswith("/s") else unit
 
 
@@ -82,4 +83,4 @@ def _is_known(unit: str) -> bool:
 
 @cache
 def _known_units() -> frozenset[str]:
-    return frozenset(_KNOWN.split() + _MULTIPLES.split()) - {"k"}  # 4K is a kind of screen
+    return frozenset(_KNOWN.split() + _MULTIPLES.split())

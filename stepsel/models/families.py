@@ -1,4 +1,4 @@
-"""The one place that knows which families there are."""
+"""From a design to the problem and the path of its family."""
 
 from stepsel.deadline import Deadline
 from stepsel.design.design import Design

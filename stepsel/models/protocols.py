@@ -142,7 +142,7 @@ class Moves(Protocol):
     """Entries, or removals, from one state. Arrays run over the moves, in file order.
 
     A `criterion` may be "p", whose score is log p: the best entry has the lowest, and the best removal the highest.
-    A search calls only `best`, so a family for which pricing is costly need price no more than that takes.
+    A search calls only `best` and `may_reach`, so a family need price no more than those take.
     """
 
     @property

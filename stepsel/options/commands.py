@@ -125,6 +125,8 @@ class LassoOptions(TimeLimit, ShrinkingOptions):
     def _refuse_conflicts(self) -> None:
         if self.cv in (None, "off"):
             self._refuse_pointless(["time_limit"], "without --cv")
+        if self.tuning_folds == "loo" and self.holdout is None and not isinstance(self.cv, int):
+            self._refuse_pointless(["seed"], "with --tuning-folds loo, because nothing is then random")
 
     def seconds_allowed(self) -> float:
         return self.time_limit if self.was_given("time_limit") else math.inf

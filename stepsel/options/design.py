@@ -76,3 +76,10 @@ class DependenceOptions(Options):
 
 class DesignSpec(TargetOption, FamilyOptions, ColumnOptions, MissingOptions, TermOptions, DependenceOptions):
     """All that turns a table into a design."""
+
+    def numeric_roles(self) -> dict[str, str | None]:
+        """By flag, as is the next."""
+        return {"--weights": self.weights, "--exposure": self.exposure, "--trials": self.trials}
+
+    def built_from(self) -> dict[str, Sequence[str]]:
+        return {"--squares-of": self.squares_of, "--spline": self.spline, "--interactions-of": self.interactions_of}

@@ -4,6 +4,8 @@ from typing import NotRequired, TypedDict
 
 from stepsel.records.values import Statistic
 
+STRONG_PAIR = 0.8  # the correlation from which two predictors are listed
+
 
 class Ignored(TypedDict):
     column: str

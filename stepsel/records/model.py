@@ -6,10 +6,12 @@ from stepsel.records.values import Statistic
 
 INTERCEPT = "Intercept"
 HIGH_VIF = 10
+LARGEST_POWER = 5.0  # in size, that Box-Cox tries
 STANDS_OUT = 0.05  # the adjusted p-value below which a term is not put down to chance
 HIGHER_IS_BETTER = ("r2", "adj_r2", "pred_r2", "pseudo_r2", "auc", "validation_auc")
 
 Family: TypeAlias = Literal["gaussian", "binomial", "poisson", "negbin", "gamma"]
+Estimator: TypeAlias = Literal["maximum_likelihood", "firth", "penalised"]
 SHRINKABLE = ("gaussian", "binomial", "poisson")  # the families that have a lasso
 
 
@@ -155,7 +157,7 @@ class FamilyFacts(TypedDict, total=False):
     cases: Statistic
     dispersion: Statistic
     shape: Statistic
-    estimator: Literal["maximum_likelihood", "firth", "penalised"]
+    estimator: Estimator
 
 
 class ModelSummary(FamilyFacts):
@@ -163,6 +165,7 @@ class ModelSummary(FamilyFacts):
     family: Family
     event: str | None
     terms: list[str]
+    curves: NotRequired[dict[str, str]]
     forced: list[str]
     candidate_columns: list[str]
     fit: FitStatistics

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
-from stepsel.records.model import Coefficient, FitStatistics, StepStatistics, TermTest, Test
+from stepsel.records.model import Coefficient, Estimator, FitStatistics, StepStatistics, TermTest, Test
 from stepsel.records.trust import Scheme
 from stepsel.records.values import Statistic
 
@@ -50,7 +50,7 @@ class Entry(TypedDict):
 class Refit(TypedDict):
     """The lasso's terms, with no penalty."""
 
-    estimator: Literal["maximum_likelihood", "firth", "penalised"]
+    estimator: Estimator
     fit: FitStatistics
     coefficients: list[Coefficient]
 
@@ -80,6 +80,7 @@ class ComparedCoefficient(Coefficient):
 class ComparedModel(FitStatistics, NewRowScores):
     name: str
     terms: list[str]
+    curves: NotRequired[dict[str, str]]
     coefficients: NotRequired[list[ComparedCoefficient]]
     penalty: NotRequired[Statistic]
 

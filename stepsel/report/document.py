@@ -1,4 +1,4 @@
-"""A report laid out for people: the elements that the terminal, Markdown and HTML renderers all draw."""
+"""A report laid out for people: the elements that every renderer draws."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +13,9 @@ _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def visible(text: str) -> str:
     """With control characters spelt out, so that a name can neither move the cursor nor reorder its line."""
     return _HIDDEN.sub(lambda found: " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1], text)
+
+
+_BAR_WIDTH = 20
 
 
 class Cell(NamedTuple):
@@ -113,8 +116,8 @@ def first_rows(rows: Records, table: str, most: int = MOST_ROWS) -> tuple[Record
     return rows[:most], [Text(f"And {len(rows) - most:,} more: see --format csv --table {table}.", "muted")]
 
 
-def bar(share: float | None, width: int = 20) -> Cell:
-    eighths = round((share or 0) * width * 8)
+def bar(share: float | None) -> Cell:
+    eighths = round((share or 0) * _BAR_WIDTH * 8)
     return Cell("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip(), "accent")
 
 

@@ -50,5 +50,15 @@ def family_of(report: Report) -> str:
     return report["settings"].get("family") or "gaussian"
 
 
+def method_of(report: Report) -> str:
+    return str(report["settings"].get("method", report["command"]))
+
+
+def event_of(report: Report, target: str) -> str:
+    """Of a binomial model."""
+    settings = report["settings"]
+    return f"{target} out of {settings['trials']}" if settings["trials"] else f"{target} = {settings['event']}"
+
+
 def vocabulary(report: Report) -> Vocabulary:
     return _BY_FAMILY[family_of(report)]

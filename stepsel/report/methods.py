@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stepsel.phrases import count_of, listed
 from stepsel.records.report import Report
-from stepsel.report.families import TESTS, family_of, vocabulary
+from stepsel.report.families import TESTS, event_of, family_of, method_of, vocabulary
 from stepsel.report.glossary import FIELDS, significant
 
 _SEARCHES = {
@@ -29,10 +29,6 @@ def methods(report: Report) -> str:
     )
 
 
-def _method(report: Report) -> str:
-    return str(report["settings"].get("method", report["command"]))
-
-
 def _rows(report: Report) -> Iterator[str]:
     data = report["data"]
     losses = [
@@ -52,7 +48,7 @@ def _model(report: Report) -> Iterator[str]:
     settings, family = report["settings"], family_of(report)
     target = report["model"]["target"] if "model" in report else report["target"]
     if family == "binomial":
-        target = f"{target} out of {settings['trials']}" if settings["trials"] else f"{target} = {settings['event']}"
+        target = event_of(report, target)
     name = vocabulary(report).model if family == "poisson" else vocabulary(report).model.lower()
     details = {
         "no intercept": settings["no_intercept"],
@@ -86,7 +82,7 @@ def _terms(report: Report) -> Iterator[str]:
 
 
 def _search(report: Report) -> Iterator[str]:
-    settings, method, candidates = report["settings"], _method(report), report["candidate_terms"]
+    settings, method, candidates = report["settings"], method_of(report), report["candidate_terms"]
     if "models" in report:
         described = [f"{model['name']} ({listed(model['terms'], 20) or 'no predictors'})" for model in report["models"]]
         names = described if settings["models"] else [model["name"] for model in report["models"]]
@@ -145,7 +141,7 @@ def _lasso(report: Report) -> Iterator[str]:
 
 
 def _rule(report: Report) -> str:
-    settings, method = report["settings"], _method(report)
+    settings, method = report["settings"], method_of(report)
     if settings["criterion"] != "p":
         return f"optimising {FIELDS[settings['criterion']].label}"
     tests = [

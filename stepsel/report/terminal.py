@@ -245,5 +245,5 @@ def draw(elements: Iterable[Element], console: Console) -> None:
     console.print(Segments(segment for line in lines for segment in (*line, Segment.line())), crop=False)
 
 
-def plain_text(elements: Iterable[Element], width: int = 80) -> str:
-    return "".join("".join(segment.text for segment in line) + "\n" for line in Drawing(width).lines(elements))
+def plain_text(elements: Iterable[Element]) -> str:
+    return "".join("".join(segment.text for segment in line) + "\n" for line in Drawing(80).lines(elements))

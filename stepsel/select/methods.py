@@ -1,4 +1,4 @@
-"""From a command's options to its selector: the one place that knows which methods there are."""
+"""From a command's options to its selector."""
 
 import math
 

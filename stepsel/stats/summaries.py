@@ -4,7 +4,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Mask
 from stepsel.design.candidates import kind_of
-from stepsel.design.encoding import level_labels
+from stepsel.design.levels import level_labels
 from stepsel.io.table import Column, Table
 from stepsel.records.data import ColumnSummary
 

@@ -50,6 +50,7 @@ def model_record(
         "event": design.coding.event,
         **summary.facts,
         "terms": design.terms.names_of(terms),
+        "curves": summary.predictor.coding.curves(),
         "forced": design.terms.names_of(design.forced),
         "candidate_columns": list(dict.fromkeys(variable.column for variable in design.coding.variables)),
         "fit": summary.statistics,

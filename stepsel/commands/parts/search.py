@@ -4,6 +4,7 @@ from typing import cast
 
 from stepsel.design.design import Design
 from stepsel.models.protocols import Problem
+from stepsel.phrases import statistic_in_prose
 from stepsel.records.model import without_press
 from stepsel.records.notes import note, warning
 from stepsel.records.report import Findings, ReportPart
@@ -66,7 +67,7 @@ def _subsets(problem: Problem, trace: SubsetTrace, has_press: bool) -> ReportPar
         loss = "an SSE" if problem.design.coding.family == "gaussian" else "a deviance"
         better = f"could have {loss} up to {found.unseen.gap:.1%} lower"
         if (by := trace.criterion_gap()) is not None:
-            name = {"adj_r2": "adjusted R²", "cp": "Cp", "aicc": "AICc"}.get(trace.criterion, trace.criterion.upper())
+            name = statistic_in_prose(trace.criterion)
             better += (
                 f", and beat the winner's {name} by up to {by:.4g}"
                 if by

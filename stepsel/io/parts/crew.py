@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from stepsel.arrays import Floats, Ints
+from stepsel.io.blocks import as_indices
 from stepsel.io.store import Store
 from stepsel.parallel import thread_map
 
@@ -23,7 +24,7 @@ class PartRows(NamedTuple):
         for index in range(len(self.store)):
             block = self.store[index].copy() if recoding else self.store[index]
             for column, codes in recoding.items():
-                block[column] = np.append(codes, np.nan)[np.nan_to_num(block[column], nan=-1).astype(np.intp)]
+                block[column] = np.append(codes, np.nan)[as_indices(block[column])]
             store.append(block)
 
 

@@ -20,8 +20,9 @@ class Shape(NamedTuple):
     missing: MissingMarks
     starts_with_hash: bool  # as where the first column holds #1, #2 and so on
 
-    def numbers_in(self, fields: Sequence[str]) -> list[str]:
-        return [cell for cell in fields if numeral(cell)]
+
+def _numbers_in(fields: Sequence[str]) -> list[str]:
+    return [cell for cell in fields if numeral(cell)]
 
 
 def may_be_comment(line: str) -> bool:
@@ -35,7 +36,7 @@ def is_comment(line: str, fields: Sequence[str], shape: Shape) -> bool:
     if len(fields) != shape.width or (shape.width > 1 and not any(fields[1:])):
         return True
     if not (first := fields[0].strip()).strip("#"):  # which is how a spreadsheet shows a cell that is too narrow
-        return not shape.numbers_in(fields)
+        return not _numbers_in(fields)
     return 0 in shape.numeric or first[1] in " #"
 
 
@@ -53,13 +54,13 @@ def describes_columns(fields: list[str], body: Sequence[list[str]], shape: Shape
         return (
             len(fields) < shape.width
             and bool(shape.numeric)
-            and not shape.numbers_in(fields)
+            and not _numbers_in(fields)
             and not _shares_level(fields, body)
         )
     if _numbers_the_columns(fields, shape):
         return True
     cells = {j: fields[j] for j in shape.numeric if not shape.missing.is_gap_among_numbers(fields[j])}
-    numbers = shape.numbers_in(list(cells.values()))
+    numbers = _numbers_in(list(cells.values()))
     if len(numbers) == len(cells) > 1:
         return _are_labels_of_columns(cells, body)
     if len(cells) <= 2 * len(numbers) or any(map(_is_value, numbers)):
@@ -118,7 +119,7 @@ def may_be_footnote(fields: Sequence[str], shape: Shape) -> bool:
     filled = [cell for cell in fields if cell]
     if shape.width < 2 or not filled or numeral(filled[0]) or filled[0] in shape.missing:
         return False
-    numbers = shape.numbers_in(filled)
+    numbers = _numbers_in(filled)
     is_worded = any(map(str.isalpha, "".join(filled))) or re.fullmatch(r"([-=_~`])\1\1+", filled[0])  # or a ruled line
     if not is_worded or len(numbers) > max(1, len(shape.numeric) // 3):
         return False
@@ -135,7 +136,7 @@ def starts_footnotes(fields: Sequence[str], shape: Shape, follows_blank: bool) -
     if len(fields) == shape.width:
         is_mark = filled[0].isalpha() and len(filled[0]) <= 7  # such as ND or missing, in place of a number
         return follows_blank or (fields.index(filled[0]) in shape.numeric and not is_mark)
-    return len(fields) < shape.width and (follows_blank or not shape.numbers_in(filled))
+    return len(fields) < shape.width and (follows_blank or not _numbers_in(filled))
 
 
 def _opens_note(filled: list[str]) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from stepsel.arrays import Floats
-from stepsel.io.blocks import Coded, Declared, RawBlock, Source
+from stepsel.io.blocks import Coded, Declared, RawBlock, Source, as_indices
 from stepsel.io.buffers import floats_of
 from stepsel.io.cells import tidy
 from stepsel.io.files import File
@@ -140,7 +140,7 @@ def _column(array: Any, as_text: bool, spell: Callable[[Any], str]) -> Floats | 
     if not as_text and (_is_number(array.type) or pa.types.is_boolean(array.type)):
         return floats_of(array.cast(pa.float64(), safe=False))
     encoded = array.dictionary_encode()
-    positions = np.nan_to_num(floats_of(encoded.indices.cast(pa.float64())), nan=-1).astype(np.intp)
+    positions = as_indices(floats_of(encoded.indices.cast(pa.float64())))
     present, codes = np.unique(positions, return_inverse=True)
     values = [None, *encoded.dictionary.to_pylist()]
     cells = (values[position + 1] for position in present.tolist())

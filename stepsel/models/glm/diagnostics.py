@@ -17,13 +17,22 @@ from stepsel.stats.distributions import chi2_tail
 from stepsel.stats.ranking import risk_groups
 
 
-def diagnose(scorer: GlmScorer, solution: Solution, sample: Sample, rows: RowFits, dispersion: float) -> Diagnostics:
-    family, scale = scorer.family, dispersion if scorer.family == "gamma" else 1.0
+def diagnose(
+    scorer: GlmScorer,
+    solution: Solution,
+    sample: Sample,
+    rows: RowFits,
+    scale: float,
+    dispersion: float,
+    cases_left: float,
+) -> Diagnostics:
+    """`cases_left` are the dispersion's degrees of freedom."""
+    family = scorer.family
     tests = [_link_test(scorer, solution, sample, scale)]
     if family == "binomial":
         tests.append(_hosmer_lemeshow(rows))
     if family == "poisson" or sample.coding.trials:
-        tests.append(_dispersion(dispersion, solution.error_df, family))
+        tests.append(_dispersion(dispersion, cases_left, family))
     if family in ("poisson", "negbin"):
         tests.append(_zeros(rows, scorer.shape))
     return {
@@ -70,7 +79,7 @@ def _hosmer_lemeshow(rows: RowFits) -> DiagnosticTest:
     )
 
 
-def _dispersion(dispersion: float, error_df: int, family: str) -> DiagnosticTest:
+def _dispersion(dispersion: float, error_df: float, family: str) -> DiagnosticTest:
     remedy = "--family negbin" if family == "poisson" else "--robust hc3"
     return judged(
         "Dispersion",

@@ -25,7 +25,7 @@ from stepsel.models.least_squares.inference import coefficients, term_sizes
 from stepsel.models.least_squares.reducing import reduce_sample
 from stepsel.models.least_squares.residuals import room_left
 from stepsel.models.least_squares.robust import cluster_root, hc3_root, wald_p_values
-from stepsel.models.least_squares.solution import Solution
+from stepsel.models.least_squares.solution import HasSolution, Solution
 from stepsel.models.notes import NO_HC3, coefficient_notes
 from stepsel.phrases import listed
 from stepsel.records.model import AnovaRow, Coefficient, Diagnostics, FamilyFacts, SequentialTest, TermSize
@@ -36,7 +36,7 @@ OVERDISPERSED = 1.25  # times the variance that the family foresees, if that is 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GlmModel:
+class GlmModel(HasSolution):
     """`solution` is the last weighted least-squares problem, and has the estimates that are reported."""
 
     fitter: Fitter
@@ -69,23 +69,8 @@ class GlmModel:
             self.solution.scorer._replace(columns=self.columns), self.family, self.found.shape, null_estimate
         )
 
-    @property
-    def estimable(self) -> Mask:
-        return self.solution.estimable
-
-    @property
-    def error_df(self) -> int:
-        return self.solution.error_df
-
     def estimates(self) -> Floats:
         return np.where(self._is_null, np.nan, self.solution.estimates(self.sample.coding))
-
-    def redefined(self, expected: Mask) -> Mask:
-        return self.solution.redefined(expected)
-
-    @property
-    def root(self) -> Floats:
-        return self.solution.root
 
     def coefficients(self, confidence: float = 0.95, errors: ErrorKind = CLASSICAL) -> list[Coefficient]:
         return self._coefficients(confidence, *self.covariance(errors))
@@ -145,7 +130,9 @@ class GlmModel:
     def diagnostics(self) -> Diagnostics:
         from stepsel.models.glm.diagnostics import diagnose
 
-        return diagnose(self.scorer, self.solution, self.sample, self.rows(), self.dispersion)
+        return diagnose(
+            self.scorer, self.solution, self.sample, self.rows(), self.scale, self.dispersion, self._cases_left
+        )
 
     def refitted(self, sample: Sample) -> "GlmModel":
         intercept, magnitudes = self.solution.triangle.intercept, self.fitter.magnitudes[[*self.columns, -1]]

@@ -19,10 +19,9 @@ from stepsel.models.diagnosing import influential_rows, judged
 from stepsel.models.fitted import RowFits
 from stepsel.models.least_squares.criteria import f_test
 from stepsel.models.least_squares.solution import Solution
-from stepsel.records.model import BoxCox, Diagnostics, DiagnosticTest
+from stepsel.records.model import LARGEST_POWER, BoxCox, Diagnostics, DiagnosticTest
 from stepsel.stats.distributions import chi2_tail
 
-_LARGEST_POWER = 5.0
 _UNDEFINED = (np.nan, np.nan)
 
 
@@ -138,11 +137,11 @@ def _box_cox(solution: Solution, sample: Sample) -> BoxCox | None:
             sse = sums(power, root @ coordinates)[-1]
         return float(sample.n * np.log(max(sse, 1e-300)))
 
-    best = minimize_scalar(loss, bounds=(-_LARGEST_POWER, _LARGEST_POWER), options={"xatol": 1e-7})
+    best = minimize_scalar(loss, bounds=(-LARGEST_POWER, LARGEST_POWER), options={"xatol": 1e-7})
     cut = best.fun + chdtri(1, 0.05)
     low, high = (
         brentq(lambda power: loss(power) - cut, best.x, end, xtol=1e-7) if loss(end) > cut else None
-        for end in (-_LARGEST_POWER, _LARGEST_POWER)
+        for end in (-LARGEST_POWER, LARGEST_POWER)
     )
     return {"power": float(best.x), "low": low, "high": high}
 

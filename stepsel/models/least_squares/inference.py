@@ -11,6 +11,8 @@ from stepsel.models.least_squares.solution import Solution
 from stepsel.records.model import INTERCEPT, AnovaRow, Coefficient, SequentialTest, TermSize
 from stepsel.stats.distributions import t_multiplier, t_tails
 
+_LOGS = ("log", "log1p")
+
 
 def anova(solution: Solution) -> list[AnovaRow]:
     sst, sse, error_df = solution.triangle.sst, solution.sse, solution.error_df
@@ -55,9 +57,10 @@ def sequential(solution: Solution, coding: Coding) -> list[SequentialTest]:
 
 def with_percentages(rows: list[Coefficient], coding: Coding) -> list[Coefficient]:
     """For a logged target: its change for one unit more, or for 1% more of a logged predictor."""
-    logged = {basis.name: sum(v.transform == "log" for v in basis.variables) for basis in coding.bases}
-    for row in rows if coding.target.transform in ("log", "log1p") else ():
-        step = np.nan if row["term"] == INTERCEPT else np.log(1.01) ** logged[row["term"]]
+    logged = {basis.name: sum(v.transform in _LOGS for v in basis.variables) for basis in coding.bases}
+    constants = len(rows) - coding.width  # known by its place, as a column may have its name
+    for i, row in enumerate(rows if coding.target.transform in _LOGS else ()):
+        step = np.nan if i < constants else np.log(1.01) ** logged[row["term"]]
         with np.errstate(over="ignore"):
             ends = 100 * np.expm1(step * np.array([row["estimate"], row["ci_low"], row["ci_high"]], dtype=float))
         row["percent"], row["percent_low"], row["percent_high"] = ends.tolist()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stepsel.arrays import Floats, Mask
+from stepsel.arrays import Floats
 from stepsel.design.sample import Batch, Sample
 from stepsel.design.terms import TermList
 from stepsel.design.transforms import smearing_terms
@@ -20,7 +20,7 @@ from stepsel.models.least_squares.predictor import LinearPredictor, LinearScorer
 from stepsel.models.least_squares.reducing import reduce_sample
 from stepsel.models.least_squares.residuals import FULL_LEVERAGE, press_among, room_left, row_fits
 from stepsel.models.least_squares.robust import cluster_root, hc3_root, wald_p_values
-from stepsel.models.least_squares.solution import Solution
+from stepsel.models.least_squares.solution import HasSolution, Solution
 from stepsel.models.least_squares.term_tableau import TermTableau
 from stepsel.models.notes import NO_HC3, coefficient_notes, on_transformed_target
 from stepsel.records.model import Coefficient, Diagnostics, SequentialTest, TermSize
@@ -44,7 +44,7 @@ def with_smearing(scorer: LinearScorer, sample: Sample) -> LinearScorer:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeastSquaresModel:
+class LeastSquaresModel(HasSolution):
     solution: Solution
     sample: Sample
     criteria: Criteria
@@ -54,23 +54,8 @@ class LeastSquaresModel:
     def scorer(self) -> LinearScorer:
         return with_smearing(self.solution.scorer, self.sample)
 
-    @property
-    def root(self) -> Floats:
-        return self.solution.root
-
-    @property
-    def estimable(self) -> Mask:
-        return self.solution.estimable
-
-    @property
-    def error_df(self) -> int:
-        return self.solution.error_df
-
     def estimates(self) -> Floats:
         return self.solution.estimates(self.sample.coding)
-
-    def redefined(self, expected: Mask) -> Mask:
-        return self.solution.redefined(expected)
 
     def coefficients(self, confidence: float = 0.95, errors: ErrorKind = CLASSICAL) -> list[Coefficient]:
         return self._coefficients(confidence, *self._covariance(errors))

@@ -113,3 +113,24 @@ class Solution:
         """Of the estimable ones, scaled to unit length."""
         columns = self.own_columns(coding)[:, self.estimable[1:]]
         return float(np.linalg.cond(columns / np.hypot.reduce(columns, axis=0, initial=0))) if columns.size else None
+
+
+class HasSolution:
+    """What a `FittedModel` of any family takes from its last least-squares problem."""
+
+    solution: Solution
+
+    @property
+    def estimable(self) -> Mask:
+        return self.solution.estimable
+
+    @property
+    def error_df(self) -> int:
+        return self.solution.error_df
+
+    def redefined(self, expected: Mask) -> Mask:
+        return self.solution.redefined(expected)
+
+    @property
+    def root(self) -> Floats:
+        return self.solution.root

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from stepsel.models import plotting
-from stepsel.records.model import INTERCEPT
+from stepsel.phrases import per_cent
 from stepsel.records.report import Report
 from stepsel.report.charts.canvas import (
     BLUE,
@@ -25,12 +25,12 @@ from stepsel.report.document import visible
 from stepsel.report.evidence import Evidence
 from stepsel.report.families import vocabulary
 from stepsel.report.glossary import trimmed
-from stepsel.report.sections.model import in_reading_order, terms_of_curves
+from stepsel.report.sections.model import in_reading_order, is_effect
 
 
 def coefficients(report: Report) -> Chart | None:
     """A term of several columns is drawn whole, so that the choice of its base level changes nothing."""
-    model, curved = report["model"], terms_of_curves(report)
+    model, curved = report["model"], report["model"]["curves"]
     sizes: list[Any] = [size for size in model["term_sizes"] if size["std_estimate"] and size["term"] not in curved]
     if not sizes:
         return None
@@ -50,15 +50,14 @@ def coefficients(report: Report) -> Chart | None:
     name_rows(axes, [by_term[size["term"]]["name"] if size["df"] == 1 else size["term"] for size in shown])
     axes.set_xlabel("Standardised coefficient (Beta)")
     which = "Each term" if len(shown) == len(sizes) else f"The {len(shown)} largest terms, each"
-    caption = f"{which} with its {report['settings']['confidence'] * 100:.6g}% interval."
+    caption = f"{which} with its {per_cent(report['settings']['confidence'])} interval."
     if any(size["df"] > 1 for size in shown):
         caption += " A diamond is a term of several columns: the spread of its whole effect, which has no sign."
     return Chart(figure, caption)
 
 
 def ratios(report: Report) -> Chart | None:
-    undrawn = {INTERCEPT, *terms_of_curves(report)}
-    slopes = [row for row in in_reading_order(report) if row["term"] not in undrawn]
+    slopes = [row for row in in_reading_order(report) if is_effect(report, row)]
     rows: list[Any] = [row for row in slopes if 1e-30 < (row["ratio_low"] or 0) < (row["ratio_high"] or 0) < 1e30]
     if not rows:
         return None
@@ -75,8 +74,8 @@ def ratios(report: Report) -> Chart | None:
     axes.set(xscale="log", xlabel=vocabulary(report).ratio)
     _label_ratios(axes.xaxis)
     which = "Each ratio" if len(shown) == len(rows) else "The ratios of the clearest terms, each"
-    level = report["settings"]["confidence"] * 100
-    return Chart(figure, f"{which} with its {level:.6g}% interval: for one unit more, or against the base level.")
+    level = per_cent(report["settings"]["confidence"])
+    return Chart(figure, f"{which} with its {level} interval: for one unit more, or against the base level.")
 
 
 def curves(report: Report, evidence: Evidence) -> Chart | None:
@@ -100,7 +99,7 @@ def curves(report: Report, evidence: Evidence) -> Chart | None:
         if ratio:
             axes.set_yscale("log")
             _label_ratios(axes.yaxis)
-    band = "" if evidence.predictor.covariance_root is None else f", with its {confidence * 100:.6g}% band"
+    band = "" if evidence.predictor.covariance_root is None else f", with its {per_cent(confidence)} band"
     caption = f"Each fitted curve against its column's median{band}. Ticks are rows."
     if any(curve.has_products for curve in found):
         caption += " Columns that it is multiplied by are held at a typical value, or their base level."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from stepsel.phrases import statistic_in_prose
 from stepsel.records.report import Report
 from stepsel.report.charts.canvas import (
     BLUE,
@@ -40,23 +41,25 @@ def steps(report: Report) -> Chart:
     figure, row_of_axes = new_figure(2.5, len(keys))
     for axes, key in zip(row_of_axes, keys, strict=True):
         criterion_panel(axes, key, rows, "step", rows[-1])
-    best = {"adj_r2": "adjusted R²", "log_likelihood": "the log-likelihood"}.get(keys[0])
-    direction = f"Higher is better for {best}, lower for the others." if best else "Lower is better."
+    direction = f"Higher is better for {statistic_in_prose(keys[0])}, lower for the others."
+    direction = direction if keys[0] in ("adj_r2", "log_likelihood") else "Lower is better."
     return Chart(figure, f"The criteria along the steps. {direction}")
 
 
 def subset_grid(report: Report) -> Chart:
-    subsets, index = gridded_subsets(report), "rank" if report["settings"]["top"] else "size"
-    terms = terms_used(report, subsets)
-    figure, axes = new_figure(0.8 + 0.21 * len(terms), width=min(WIDTH, 2.5 + 0.4 * len(subsets)))
+    subsets, index = gridded_subsets(report)
+    terms, best_by = terms_used(report, subsets), report["best_by"]
+    figure, axes = new_figure(0.8 + 0.21 * (len(terms) + len(best_by)), width=min(WIDTH, 2.5 + 0.4 * len(subsets)))
     for x, subset in enumerate(subsets):
         colour = GREEN if subset["terms"] == report["model"]["terms"] else PALE
         inside = [terms.index(term) for term in subset["terms"]]
         axes.plot(
             [x] * len(inside), inside, "s", color=colour if colour == GREEN else BLUE, ms=min(9, 380 / len(subsets))
         )
+        won = [y for y, winner in enumerate(best_by.values(), len(terms)) if winner == subset["terms"]]
+        axes.plot([x] * len(won), won, "^", color=GREEN, ms=6)
         axes.axvline(x, color=colour, lw=0.6, zorder=0)
-    name_rows(axes, terms)
+    name_rows(axes, [*terms, *(f"Best {FIELDS[key].label}" for key in best_by)])
     every = 1 + len(subsets) // 30
     axes.set_xticks(range(0, len(subsets), every), [str(subset[index]) for subset in subsets[::every]])
     axes.set(xlabel=FIELDS[index].label, xlim=(-0.7, len(subsets) - 0.3))
@@ -64,10 +67,9 @@ def subset_grid(report: Report) -> Chart:
 
 
 def subset_criteria(report: Report) -> Chart | None:
-    subsets, criterion = gridded_subsets(report), report["settings"]["criterion"]
+    (subsets, index), criterion = gridded_subsets(report), report["settings"]["criterion"]
     if len(subsets) < 2:
         return None
-    index = "rank" if report["settings"]["top"] else "size"
     chosen = next((row for row in subsets if row["terms"] == report["model"]["terms"]), None)
     figure, (left, right) = new_figure(3, 2)
     criterion_panel(left, criterion, subsets, index, chosen)

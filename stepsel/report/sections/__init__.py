@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stepsel.records.report import Report
 from stepsel.report.document import Element, Heading, Text
-from stepsel.report.sections import belief, explore, frame, lasso, model, search, trust
+from stepsel.report.sections import belief, comparison, explore, frame, lasso, model, search, trust
 
 
 def document(report: Report, is_paper: bool = False) -> Iterator[Element]:
@@ -15,7 +15,7 @@ def document(report: Report, is_paper: bool = False) -> Iterator[Element]:
     elif "matrix" in report:
         yield from explore.correlations(report)
     elif "models" in report:
-        yield from search.comparison(report)
+        yield from comparison.comparison(report)
     elif "check" in report:
         yield from trust.check(report)
     else:

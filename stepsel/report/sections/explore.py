@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from stepsel.phrases import listed
-from stepsel.records.data import ColumnSummary
+from stepsel.records.data import STRONG_PAIR, ColumnSummary
 from stepsel.records.report import Report
 from stepsel.report.document import (
     Cell,
@@ -60,9 +60,11 @@ def heat_map_columns(report: Report) -> list[str]:
     names = list(report["matrix"])
     if len(names) <= MOST_IN_HEAT_MAP:
         return names
-    ranked = [report["target"], *(row["column"] for row in report["correlations"])] if "target" in report else []
-    paired = [] if ranked else [name for pair in report["pairs"] for name in (pair["column"], pair["other"])]
-    chosen = list(dict.fromkeys(ranked or [*paired, *names]))[: MOST_IN_HEAT_MAP // 2]
+    if "target" in report:
+        ranked = sorted(names, key=lambda name: -abs(report["matrix"][report["target"]][name] or 0))
+    else:
+        ranked = [*(name for pair in report["pairs"] for name in (pair["column"], pair["other"])), *names]
+    chosen = list(dict.fromkeys(ranked))[: MOST_IN_HEAT_MAP // 2]
     return [name for name in names if name in chosen]
 
 
@@ -105,7 +107,7 @@ def correlations(report: Report) -> Iterator[Element]:
     yield (
         grid(shown, f"column other {counted} r p_value")
         if shown
-        else Text("No two predictors correlate at 0.8 or more.")
+        else Text(f"No two predictors correlate at {STRONG_PAIR} or more.")
     )
     yield from rest
     yield Figure("scatter_matrix")

@@ -8,7 +8,7 @@ from stepsel.records.data import DataSummary
 from stepsel.records.notes import is_warning
 from stepsel.records.report import Report
 from stepsel.report.document import Alert, Element, Grid, Heading, Text, column
-from stepsel.report.families import family_of, vocabulary
+from stepsel.report.families import event_of, family_of, vocabulary
 
 _MOST_NOTES = 40
 _HELD_OUT = {"clusters": "in whole clusters", "forward": "from the end"}
@@ -66,7 +66,7 @@ def _on_family(report: Report) -> str:
     if family_of(report) != "binomial":
         per = f" per unit of {settings['exposure']}" if settings["exposure"] else ""
         return f"{name} regression of the mean of {target}{per}, with a log link."
-    event = f"{target} out of {settings['trials']}" if settings["trials"] else f"{target} = {settings['event']}"
+    event = event_of(report, target)
     noun = "event" if model and model["events"] == 1 else "events"
     counted = f": {model['events']:,.10g} {noun} in {model['cases']:,.10g}" if model else ""
     return f"{name} regression of the odds of {event}{counted}."

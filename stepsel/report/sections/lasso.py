@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stepsel.records.model import INTERCEPT, Coefficient
+from stepsel.records.model import Coefficient
 from stepsel.records.report import Report
 from stepsel.report.document import (
     Cell,
@@ -96,10 +96,12 @@ def coefficients(report: Report) -> Iterator[Element]:
     refit, ratio = report["lasso"]["refit"], vocabulary(report).ratio
     yield Heading("Coefficients" if refit is None else "Coefficients, shrunken and refitted")
     shown, rest = first_rows(model.in_reading_order(report), "coefficients", _MOST_COEFFICIENTS)
-    unmeant = {INTERCEPT, *model.terms_of_curves(report)}
+    are_effects = [model.is_effect(report, row) for row in shown]
 
     def ratios(rows: Any, label: str) -> list[GridColumn]:
-        effects = [{"ratio": None if row["term"] in unmeant else row["ratio"]} for row in rows] if ratio else []
+        effects = [
+            {"ratio": row.get("ratio") if is_effect else None} for row, is_effect in zip(rows, are_effects, strict=True)
+        ]
         return [column("ratio", effects, label, null="")] if ratio else []
 
     columns = [

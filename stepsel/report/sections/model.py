@@ -1,10 +1,10 @@
 """The elements of a final model."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from stepsel.phrases import listed
-from stepsel.records.model import INTERCEPT, Coefficient, SavedPart, is_inflated
+from stepsel.phrases import listed, per_cent
+from stepsel.records.model import Coefficient, is_inflated
 from stepsel.records.report import Report
 from stepsel.report.document import (
     Element,
@@ -28,50 +28,33 @@ from stepsel.report.sections.frame import has_search
 MOST_IN_EQUATION = 40
 
 
-def _with_recipes(report: Report) -> list[tuple[Coefficient, list[SavedPart]]]:
-    rows = report["model"]["coefficients"][0 if report["settings"]["no_intercept"] else 1 :]
-    return list(zip(rows, report["model"]["predictor"]["columns"], strict=False))
+def _constant(report: Report) -> Coefficient | None:
+    """It is known by its place, as a column may have its name."""
+    return None if report["settings"]["no_intercept"] else report["model"]["coefficients"][0]
 
 
-def terms_of_curves(report: Report) -> set[str]:
-    """Those that cannot change alone, so that their own coefficients say little."""
-    columns = [variable["column"] for variable in report["model"]["predictor"]["variables"]]
-    forms = Counter(columns)
-    shared = {
-        row["term"] for row, parts in _with_recipes(report) if all(forms[columns[p["variable"]]] > 1 for p in parts)
-    }
-    return shared.union(*((parent, *children) for parent, children in _curve_children(report).items()))
-
-
-def _curve_children(report: Report) -> dict[str, list[str]]:
-    """By the term of each variable, those of its square and spline."""
-    pairs = _with_recipes(report)
-    plain = {parts[0]["variable"]: row["term"] for row, parts in pairs if len(parts) == 1 and "knots" not in parts[0]}
-    found: dict[str, list[str]] = {}
-    for row, parts in pairs:
-        if "knots" in parts[0] or parts[1:] == parts[:1]:  # in a lasso, the first of these may stand for its parent
-            found.setdefault(plain.setdefault(parts[0]["variable"], row["term"]), []).append(row["term"])
-    return found
+def is_effect(report: Report, row: Mapping[str, Any]) -> bool:
+    """Of the constant or a piece of a curve, a ratio or percentage is no effect of anything."""
+    return row is not _constant(report) and row["term"] not in report["model"]["curves"]
 
 
 def in_reading_order(report: Report) -> list[Coefficient]:
     """The coefficients, with each square and spline next to its parent."""
-    rows = report["model"]["coefficients"]
-    places = {row["term"]: i for i, row in reversed(list(enumerate(rows)))}
-    places |= {child: places[parent] for parent, children in _curve_children(report).items() for child in children}
-    return sorted(rows, key=lambda row: places[row["term"]])
+    rows, curves, constant = report["model"]["coefficients"], report["model"]["curves"], _constant(report)
+    places = {row["term"]: i for i, row in reversed(list(enumerate(rows))) if row is not constant}
+    return sorted(rows, key=lambda row: -1 if row is constant else places[curves.get(row["term"], row["term"])])
 
 
 def equation(report: Report, heading: str) -> Iterator[Element]:
     model = report["model"]
     yield Heading(heading)
     pieces = [f"{_left_side(report)} ="]
-    for i, row in enumerate(in_reading_order(report)):
+    for row in in_reading_order(report):
         if row["estimate"] is not None:
             minus, plus = ("-", "") if len(pieces) == 1 else ("- ", "+ ")
             sign = minus if row["estimate"] < 0 else plus
-            is_intercept = i == 0 and not report["settings"]["no_intercept"]
-            pieces.append(sign + significant(abs(row["estimate"])) + ("" if is_intercept else f" {row['name']}"))
+            name = "" if row is _constant(report) else f" {row['name']}"
+            pieces.append(sign + significant(abs(row["estimate"])) + name)
     is_infinite = model.get("estimator") != "firth" and any(item["code"] == "separation" for item in report["notes"])
     if len(pieces) > MOST_IN_EQUATION or is_infinite:
         yield Text(f"{len(model['terms']):,} terms, with {model['fit']['parameters']:,} coefficients.", "strong")
@@ -110,10 +93,8 @@ def _coefficients(report: Report) -> Iterator[Element]:
     model, settings, ratio = report["model"], report["settings"], vocabulary(report).ratio
     yield Heading("Coefficients" + how_estimated(report, model.get("estimator")))
     shown, rest = first_rows(in_reading_order(report), "coefficients")
-    level = f"{settings['confidence'] * 100:.6g}%"
-    # Of the intercept or a piece of a curve, a ratio or percentage is no effect of anything.
-    unmeant = {INTERCEPT, *terms_of_curves(report)}
-    effects = [dict.fromkeys(row) if row["term"] in unmeant else row for row in shown]
+    level = per_cent(settings["confidence"])
+    effects = [row if is_effect(report, row) else dict.fromkeys(row) for row in shown]
 
     def interval(stem: str, rows: Records) -> list[GridColumn]:
         null = NULL if rows is shown else ""
@@ -134,7 +115,9 @@ def _coefficients(report: Report) -> Iterator[Element]:
         target = model["predictor"]["target"]
         yield Heading(f"Effects on {'1 + ' if target['transform'] == 'log1p' else ''}{target['column']}, in per cent")
         yield Grid([*grid(percents, "name percent").columns, *interval("percent", percents)])
-        yield Text("For one unit more, or against the base level; for a logarithm, for 1% more.", "muted")
+        shifted = any(variable["transform"] == "log1p" for variable in model["predictor"]["variables"])
+        more = "1% more" + " (with log1p, of 1 + the value)" * shifted
+        yield Text(f"For one unit more, or against the base level; for a logarithm, for {more}.", "muted")
 
 
 def _knots(report: Report) -> dict[str, list[float]]:

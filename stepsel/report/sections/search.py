@@ -1,10 +1,8 @@
-"""The elements that show a search: steps, subsets and models side by side."""
+"""The elements that show a search: its steps or its subsets."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from stepsel.phrases import count_of
-from stepsel.records.model import INTERCEPT
 from stepsel.records.report import Report
 from stepsel.records.search import Candidate
 from stepsel.report.document import (
@@ -23,8 +21,8 @@ from stepsel.report.document import (
     marked,
     tone_if,
 )
-from stepsel.report.families import TESTS, family_of, vocabulary
-from stepsel.report.glossary import FIELDS, p_phrase, with_interval
+from stepsel.report.families import TESTS, method_of, vocabulary
+from stepsel.report.glossary import FIELDS, p_phrase
 
 MOST_IN_GRID = 70
 _STOPS = {
@@ -35,12 +33,12 @@ _STOPS = {
     "cycle": "the next entry would return to a model already visited",
     "stopped_by_hand": "by hand",
 }
-_IN, _OUT = Cell("●", "accent"), Cell("·", "muted")
+IN, OUT = Cell("●", "accent"), Cell("·", "muted")
 
 
 def rule(report: Report) -> str:
     settings = report["settings"]
-    method = settings.get("method", report["command"])
+    method = method_of(report)
     if settings["criterion"] != "p":
         return f"Each step makes the move that improves {FIELDS[settings['criterion']].label} most."
     enter, leave = f"enters if p < {settings['sle']:g}", f"leaves if p > {settings['sls']:g}"
@@ -113,11 +111,11 @@ def _stop(report: Report) -> str:
     return f"no {which} has p < {settings['sle']:g}; the nearest is {nearest['term']} ({p})"
 
 
-def gridded_subsets(report: Report) -> list[Any]:
-    """The subsets that the grid shows: the top few, or the best of each size."""
+def gridded_subsets(report: Report) -> tuple[list[Any], str]:
+    """The subsets that the grid shows: the top few, or the best of each size. With the field that tells them apart."""
     if report["settings"].get("top"):
-        return sorted(report["subsets"], key=lambda row: row["rank"])[:20]
-    return [row for row in report["subsets"] if row["rank"] == 1][:MOST_IN_GRID]
+        return sorted(report["subsets"], key=lambda row: row["rank"])[:20], "rank"
+    return [row for row in report["subsets"] if row["rank"] == 1][:MOST_IN_GRID], "size"
 
 
 def terms_used(report: Report, models: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -135,15 +133,13 @@ def subsets(report: Report) -> Iterator[Element]:
     if not listed:
         yield Text("No subset has any terms.")
         return
-    across, index = gridded_subsets(report), "rank" if is_top else "size"
+    across, index = gridded_subsets(report)
     terms = terms_used(report, across)
     side = [*map(Cell, terms), *(Cell(f"Best {FIELDS[key].label}", "strong") for key in best_by)]
     columns = [GridColumn(FIELDS[index].label, True, side)]
     for row in across:
         marks = [marked(row["terms"] == winner, "▲", "good") for winner in best_by.values()]
-        columns.append(
-            GridColumn(str(row[index]), False, [*(_IN if t in row["terms"] else _OUT for t in terms), *marks])
-        )
+        columns.append(GridColumn(str(row[index]), False, [*(IN if t in row["terms"] else OUT for t in terms), *marks]))
     yield Figure("subset_grid")
     yield Grid(columns, is_dense=True)
     if empty := [FIELDS[key].label for key, winner in best_by.items() if not winner]:
@@ -165,80 +161,3 @@ def subsets(report: Report) -> Iterator[Element]:
         winner = next((row["size"] for row in across if row["terms"] == best_by[criterion]), 0)
         yield Trend(f"{label} against size", points, winner)
     yield Figure("subset_criteria")
-
-
-def _estimates(report: Report, models: Sequence[Mapping[str, Any]]) -> Iterator[Element]:
-    ratio, settings = vocabulary(report).ratio, report["settings"]
-    keys = ("ratio", "ratio_low", "ratio_high") if ratio else ("estimate", "ci_low", "ci_high")
-    places = {term: i for i, term in enumerate(report["candidate_terms"])}
-    parents = {term: term[7:-1] if term.startswith("spline(") else term.removesuffix("^2") for term in places}
-    curves = {term for term, parent in parents.items() if parent != term and parent in places}
-    constant = -1 if settings["no_intercept"] else 0  # known by its place, as a column may have its name
-    by_name = [{"" if i == constant else row["name"]: row for i, row in enumerate(m["coefficients"])} for m in models]
-    every = {name: name and row["term"] for own in by_name for name, row in own.items()}
-    names = [name for name, term in every.items() if not ratio or (term in places and term not in curves)]
-    names.sort(key=lambda name: places[parents[every[name]]] if every[name] in curves else places.get(every[name], -1))
-
-    def cell(row: Mapping[str, Any] | None, terms: Sequence[str]) -> Cell:
-        if row is None or row["is_base"]:
-            return Cell("" if row is None else "base", "muted")
-        if ratio and any(term in curves and parents[term] == row["term"] for term in terms):
-            return Cell("curved", "muted")  # so that no one ratio describes it
-        return Cell(with_interval(*(row[key] for key in keys)))
-
-    robust = (
-        f", clustered by {settings['cluster']}" if settings["cluster"] else ", by HC3" if settings["robust"] else ""
-    )
-    yield Heading(f"{ratio or 'Estimate'}s, with {settings['confidence'] * 100:.6g}% intervals{robust}")
-    shown, rest = first_rows([{"key": name, "name": name or INTERCEPT} for name in names], "estimates")
-    cells = ([cell(own.get(row["key"]), m["terms"]) for row in shown] for own, m in zip(by_name, models, strict=True))
-    yield Grid([column("name", shown), *(GridColumn(m["name"], False, c) for m, c in zip(models, cells, strict=True))])
-    yield from rest
-
-
-def comparison(report: Report) -> Iterator[Element]:
-    groups: dict[tuple[Any, ...], list[Any]] = {}
-    for model in report["models"]:
-        groups.setdefault((*model["terms"], model.get("penalty")), []).append(model)
-    models = [same[0] for same in groups.values()]
-    terms = terms_used(report, models)
-    yield Heading("Terms")
-    marks = [GridColumn(m["name"], False, [_IN if term in m["terms"] else _OUT for term in terms]) for m in models]
-    yield Grid([GridColumn("Term", True, list(map(Cell, terms))), *marks])
-    for first, *twins in groups.values():
-        if twins:
-            yield Text(f"The same model as {first['name']}: {', '.join(twin['name'] for twin in twins)}.", "muted")
-
-    if report["settings"]["models"]:
-        yield from _estimates(report, report["models"])
-
-    yield Heading("Fit")
-    keys = vocabulary(report).compared
-    columns = [GridColumn("", True, [Cell(FIELDS[key].label) for key in keys])]
-    for model in models:
-        cells = []
-        for key in keys:
-            text = FIELDS[key].text(model[key])
-            cells.append(Cell(f"▲ {text}", "good") if model["name"] in report["winners"].get(key, []) else Cell(text))
-        columns.append(GridColumn(model["name"], False, cells))
-    yield Grid(columns)
-    shrunken = " The lasso's fit is that of its shrunken estimates." if models[-1].get("penalty") else ""
-    yield Text(f"▲ marks the winner.{shrunken}", "muted")
-    yield Figure("comparison")
-    if "validation" in report:
-        rows = count_of(report["validation"]["n"], "row")
-        yield Heading(
-            f"Cross-validation on {rows}" if report["validation"]["kind"] == "cv" else f"Validation on {rows}"
-        )
-        if report["validation"]["kind"] == "cv" and not report["settings"]["models"]:
-            yield Text("Each method selects afresh in each fold, so two that agree above can differ here.", "muted")
-        judged = {"gaussian": "mspr", "binomial": "validation_auc mean_deviance"}.get(
-            family_of(report), "mean_deviance"
-        )
-        wins = [model["name"] in report["winners"].get(judged.split()[-1], []) for model in report["models"]]
-        winner = GridColumn("", True, [marked(won, "▲", "good") for won in wins])
-        yield Grid([column("name", report["models"], "Model"), *grid(report["models"], judged).columns, winner])
-    names = [model["name"] for model in models]
-    if tests := [test for test in report["tests"] if test["reduced"] in names and test["full"] in names]:
-        yield Heading("Nested models: does the larger one fit better?")
-        yield grid(tests, f"reduced full df {vocabulary(report).test} p_value")._replace(repeated=2)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stepsel.phrases import count_of, listed
-from stepsel.records.model import INTERCEPT, BoxCox, is_inflated
+from stepsel.records.model import INTERCEPT, LARGEST_POWER, BoxCox, is_inflated
 from stepsel.records.report import Report
 from stepsel.report.document import (
     Cell,
@@ -80,7 +80,9 @@ def _on_box_cox(found: BoxCox) -> str:
     )
     usual = {1: "no transform", 0: "the logarithm", 0.5: "the square root", -1: "the reciprocal"}
     suited = listed([name for power, name in usual.items() if low <= power <= high], last="or")
-    ends = (f"{end:.2f}" if math.isfinite(end) else f"beyond {math.copysign(5, end):g}" for end in (low, high))
+    ends = (
+        f"{end:.2f}" if math.isfinite(end) else f"beyond {math.copysign(LARGEST_POWER, end):g}" for end in (low, high)
+    )
     advice = f"which allows {suited}" if suited else "which holds none of the usual powers"
     return f"Box-Cox power {found['power']:.2f}, with a 95% interval from {' to '.join(ends)}, {advice}."
 
