@@ -1,5 +1,6 @@
 """Folders and patterns of files give the answer of one file, on this machine and on a real Dask cluster."""
 
+import gzip
 import io
 import json
 import os
@@ -19,6 +20,7 @@ from pytest import approx
 from support import HALD, STEPSEL, VALIDATOR, noise, note_codes, process, random_table, seeds
 
 import stepsel
+from stepsel.io import read
 
 
 def survey(rows=240):
@@ -133,6 +135,52 @@ def test_the_folders_of_a_hive_data_set_are_columns(tmp_path):
     assert found.report["data"]["rows_dropped"] == 5
     predicted = pd.read_csv(io.BytesIO(b"".join(stepsel.predict_csv(found, tmp_path / "set"))))
     assert predicted.prediction.to_numpy() == approx(expected.predict(predicted).prediction_new.to_numpy(), nan_ok=True)
+
+
+def test_a_key_has_a_decimal_point_and_stays_with_its_folder(tmp_path):
+    frame = noise(60, 1).round(2).assign(rate=np.repeat([0.5, 1.125, 2.0], 20))
+    for rate, part in frame.groupby("rate"):
+        dealt(part.drop(columns="rate"), tmp_path / f"rate={rate}", [], sep=";", decimal=",")
+    found, expected = (stepsel.fit(data, target="y") for data in (tmp_path, frame))
+    assert found.coefficients.estimate.tolist() == approx(expected.coefficients.estimate.tolist())
+    for one in (tmp_path / "rate=1.125", tmp_path / "rate=1.125" / "*.csv"):
+        predicted = pd.read_csv(io.BytesIO(b"".join(stepsel.predict_csv(found, one))))
+        assert set(predicted.rate) == {1.125}
+        assert predicted.prediction.tolist() == approx(expected.predict(frame[20:40]).prediction.tolist())
+
+
+def test_no_part_counts_twice_and_blank_ones_not_at_all(tmp_path):
+    folder = dealt(frame := noise(30, 1), tmp_path / "parts", [10])
+    (folder / "latest.csv").symlink_to("part-9.csv")
+    (folder / "self").symlink_to(".")
+    written(folder, blank="\n")
+    (folder / "empty.csv.gz").write_bytes(gzip.compress(b""))
+    result = stepsel.fit(folder, target="y")
+    assert result.residuals().file.value_counts().to_dict() == {"part-9.csv": 20, "part-8.csv": 10}
+    with pytest.raises(stepsel.UsageError, match="take it for data"):
+        result.save(folder / "report.json")
+    frame[10:].to_csv(folder / "part-9.csv.gz", index=False)
+    with pytest.raises(stepsel.DataError, match="packed and unpacked"):
+        stepsel.fit(folder, target="y")
+
+
+@pytest.mark.parametrize(("suffix", "name"), [(".parquet", "00000{}_0"), (".csv", "sales.2024-0{}")])
+def test_parts_need_no_extension(tmp_path, suffix, name):
+    for number, path in enumerate(sorted(dealt(frame := noise(30, 1), tmp_path, [10], suffix).iterdir())):
+        path.rename(tmp_path / name.format(number))
+    assert stepsel.fit(tmp_path, target="y").fit.sse[0] == approx(stepsel.fit(frame, target="y").fit.sse[0])
+
+
+def test_a_part_that_changes_between_two_readings_is_refused(tmp_path, monkeypatch):
+    dealt(frame := noise(30, 1), tmp_path, [10])
+
+    def left_out(*arguments, real=read.left_out):
+        frame[11:].to_csv(tmp_path / "part-9.csv", index=False)
+        return real(*arguments)
+
+    monkeypatch.setattr(read, "left_out", left_out)
+    with pytest.raises(stepsel.DataError, match=r"part-9\.csv changed during the run"):
+        stepsel.fit(tmp_path, target="y", where="x1>-1")
 
 
 def test_declared_levels_are_joined_in_order(tmp_path):

@@ -87,7 +87,7 @@ def _connected(address: str) -> Iterator[Any]:
         raise UsageError(f"--scheduler {address} is no address. Give one such as tcp://127.0.0.1:8786.") from None
     except (OSError, TypeError, RuntimeError, EOFError):
         raise Unreachable(
-            f"No Dask scheduler answers at {address}. Check the address, or start one: dask scheduler"
+            f"No Dask scheduler answers at {address}. Check the address, or start one: dask scheduler --host 127.0.0.1"
         ) from None
     try:
         with client:

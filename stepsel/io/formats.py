@@ -6,7 +6,7 @@ from stepsel.errors import DataError
 
 BY_EXTENSION = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
     **dict.fromkeys((".feather", ".arrow", ".ipc"), "feather"),
     **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
     **dict.fromkeys((".sav", ".zsav"), "spss"),

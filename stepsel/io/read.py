@@ -35,12 +35,12 @@ _FORMATS_OF_OPTION = {
 
 
 @contextmanager
-def open_source(data: Any, options: ReadOptions, hints: ColumnHints) -> Iterator[Source]:
+def open_source(data: Any, options: ReadOptions, hints: ColumnHints, is_part: bool = False) -> Iterator[Source]:
     """`data` is the path of a file or folder, a pattern, "-" for standard input, or a data frame."""
     if isinstance(data, str | os.PathLike) and is_several(os.fsdecode(data)):
         yield open_parts(
             os.fsdecode(data),
-            lambda path, mark: open_source(path, options.changed(decimal=mark or options.decimal), hints),
+            lambda path, mark: open_source(path, options.changed(decimal=mark or options.decimal), hints, True),
         )
         return
     with ExitStack() as resources:
@@ -49,7 +49,8 @@ def open_source(data: Any, options: ReadOptions, hints: ColumnHints) -> Iterator
             yield _from_memory(data, options.decimal or ".")
             return
         file = open_file(os.fsdecode(data), resources)
-        kind = kind_by_extension(file.name, file.suffix)
+        is_from_hive = is_part and not file.suffix and file.start().startswith(b"PAR1")  # which gives no extension
+        kind = "parquet" if is_from_hive else kind_by_extension(file.name, file.suffix)
         _refuse_unsuited_options(kind, options, hints)
         # Each of the other readers is imported only if it is needed, and brings a large library.
         if kind == "text":

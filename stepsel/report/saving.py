@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from stepsel.errors import StepselError, UsageError
-from stepsel.io.parts.listing import files_in, is_several
+from stepsel.io.parts.listing import files_in, is_several, would_be_part
 
 
 def refuse_bad_destination(path: str, inputs: Iterable[str]) -> None:
@@ -14,11 +14,20 @@ def refuse_bad_destination(path: str, inputs: Iterable[str]) -> None:
         raise UsageError(f"--output {path} is a folder. Name a file.")
     if not os.path.isdir(os.path.dirname(os.path.abspath(path))):
         raise UsageError(f"--output {path}: its folder does not exist.")
-    for given in inputs if os.path.exists(path) else ():
-        with suppress(OSError):
-            for source in [file.path for file in files_in(given)] if is_several(given) else [given]:
-                if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
-                    raise UsageError(f"--output {path} would overwrite the input. Choose another name.")
+    for given in inputs:
+        if os.path.exists(path) and _is_among(path, given):
+            raise UsageError(f"--output {path} would overwrite the input. Choose another name.")
+        if would_be_part(path, given):
+            raise UsageError(
+                f"--output {path} is in {given}, so the next run would take it for data. Put it elsewhere."
+            )
+
+
+def _is_among(path: str, given: str) -> bool:
+    with suppress(OSError):
+        sources = [file.path for file in files_in(given)] if is_several(given) else [given]
+        return any(os.path.samestat(os.stat(path), os.fstat(0) if each == "-" else os.stat(each)) for each in sources)
+    return False
 
 
 def refuse_bad_folder(path: str) -> None:

@@ -1,6 +1,7 @@
 """Several files as one source: the same columns and one decimal mark in all."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -11,9 +12,10 @@ import numpy as np
 from stepsel.errors import DataError
 from stepsel.io.blocks import Coded, Declared, RawBlock, Source, column_names
 from stepsel.io.parts.crew import crew
-from stepsel.io.parts.listing import PartFile, checked_files
+from stepsel.io.parts.listing import PartFile, checked_files, no_data
 from stepsel.io.positions import PART_SPAN
 from stepsel.io.text.decimals import DoubtfulMark
+from stepsel.io.text.layout import NoRows
 from stepsel.records.notes import Note
 
 Opener: TypeAlias = Callable[[str, str | None], AbstractContextManager[Source]]  # from a path and any decimal mark
@@ -35,6 +37,8 @@ def open_parts(path: str, open_one: Opener) -> Source:
     settled = crew.get().map(partial(_look, open_one, decimal), doubtful)
     seen = [next(settled) if isinstance(each, DoubtfulMark) else each for each in seen]
     parts = [each for each in seen if isinstance(each, _Seen)]
+    if not parts:
+        raise no_data(path)
 
     first, keys = parts[0], _keys(parts)
     orders = [_order(first, part) for part in parts]
@@ -80,17 +84,20 @@ def joint_digest(source: Source, digests: Sequence[str]) -> str:
     return hashlib.sha256(repr(list(zip(digests, keys, strict=True))).encode()).hexdigest()
 
 
-def _look(open_one: Opener, decimal: str | None, file: PartFile) -> _Seen | DoubtfulMark:
+def _look(open_one: Opener, decimal: str | None, file: PartFile) -> _Seen | DoubtfulMark | None:
+    """None for a file of blank lines."""
     try:
         with open_one(file.path, decimal) as source:
             return _Seen(file, source._replace(blocks=lambda _: iter(()), digest=str), column_names(source))
+    except NoRows:
+        return None
     except DoubtfulMark as doubt:
         if decimal is not None:
             raise
         return doubt.with_traceback(None)
 
 
-def _decimal_mark(seen: Sequence[_Seen | DoubtfulMark]) -> str:
+def _decimal_mark(seen: Sequence[_Seen | DoubtfulMark | None]) -> str:
     """Any part that can be read only one way settles it for all."""
     sources = [each.source for each in seen if isinstance(each, _Seen)]
     proven = {source.decimal: source for source in reversed(sources) if source.decimal_column is not None}
@@ -171,11 +178,7 @@ def _aligned(
     open_one: Opener, file: PartFile, decimal: str | None, number: int, order: list[int], keys: list[str]
 ) -> Iterator[Source]:
     """One part, with the whole table's columns and positions."""
-    start, values, is_as_written = (
-        number * PART_SPAN,
-        [file.keys[key] for key in keys],
-        not keys and order == sorted(order),
-    )
+    start, is_as_written = number * PART_SPAN, not keys and order == sorted(order)
 
     def blocks(text: Set[int]) -> Iterator[RawBlock]:
         for block in source.blocks({order[j] for j in text if j < len(order)}):
@@ -188,6 +191,14 @@ def _aligned(
                 [line + start for line in block.footnotes],
             )
 
+    file.refuse_change()
     with open_one(file.path, decimal) as source:
+        values = [_under_mark(file.keys[key], source.decimal) for key in keys]
         digit_counts = {j: source.digit_counts[own] for j, own in enumerate(order) if own in source.digit_counts}
         yield source._replace(blocks=blocks, digit_counts=digit_counts)
+    file.refuse_change()
+
+
+def _under_mark(value: str, decimal: str) -> str:
+    """A number in a folder's name has a decimal point, whatever those in its files have."""
+    return value.replace(".", decimal) if re.fullmatch(r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?", value) else value

@@ -23,6 +23,10 @@ ONE_COLUMN = "\x1f"  # a separator that splits nothing
 _MOST_ROWS_UNDER_HEADER = 10
 
 
+class NoRows(DataError):
+    """The text has only blank lines."""
+
+
 class Record(NamedTuple):
     line: int
     last_line: int
@@ -252,7 +256,7 @@ def find_layout(
         elif not trial.is_table:
             trial = next((other for other in trials if other.separator != " "), None) or tried(",")
     if not trial.rows:
-        raise DataError(f"{name} has no rows." if first_line == 1 else f"{name} has no rows after --skip-rows.")
+        raise NoRows(f"{name} has no rows." if first_line == 1 else f"{name} has no rows after --skip-rows.")
 
     if options.no_header:
         return _layout(trial, [f"V{j + 1}" for j in range(len(trial.rows[0].fields))], None, first_line, [])
