@@ -100,6 +100,12 @@ def test_the_heat_map_of_many_columns_does_not_depend_on_the_ranking_s_options()
     assert len({text.split("Ranked against")[0] for text in texts}) == 1
 
 
+def test_one_level_in_two_spellings_is_constant_in_the_rows_used():
+    frame = noise(30, 1).assign(area=["east"] * 26 + ["East"] * 3 + ["west"])
+    frame.loc[29, "y"] = np.nan
+    assert stepsel.stepwise(frame, target="y").report["candidate_terms"] == ["x1"]
+
+
 def roofs(**counts):
     return noise(sum(counts.values()), 1).assign(roof=np.repeat(list(counts), list(counts.values())))
 

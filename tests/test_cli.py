@@ -22,7 +22,7 @@ def test_only_what_a_command_needs_is_imported():
     assert not modules_after("stepwise", "--help") & {"numpy", "scipy", "pandas", "pyarrow", "rich"}
     loaded = modules_after("stepwise", PENGUINS, "-t", "body_mass_g")
     assert "numpy" in loaded
-    assert not loaded & {"pandas", "statsmodels", "numba", "matplotlib", "jinja2", "scipy.stats"}
+    assert not loaded & {"pandas", "statsmodels", "numba", "matplotlib", "jinja2", "scipy.stats", "numpy.f2py.rules"}
 
 
 @pytest.mark.parametrize(

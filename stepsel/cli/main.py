@@ -55,7 +55,9 @@ class ClickCommand(click.Command):
 
     def invoke(self, ctx: click.Context) -> NoReturn:
         from stepsel.cli.running import run_command, say
+        from stepsel.cli.startup import defer_unused_imports
 
+        defer_unused_imports()
         if ctx.args:
             hint = " For several files, quote the pattern: 'folder/*.csv'." if os.path.isfile(ctx.args[0]) else ""
             ctx.fail(f"Got an unexpected extra argument ({ctx.args[0]}).{hint}")

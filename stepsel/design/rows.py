@@ -8,6 +8,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Mask
 from stepsel.errors import DataError
+from stepsel.io.blocks import as_indices
 from stepsel.io.table import Column, Table
 from stepsel.phrases import listed
 from stepsel.records.data import DataSummary, Ignored
@@ -96,9 +97,12 @@ def first_rows(table: Table, kept: list[Mask]) -> Floats:
 
 def is_constant(table: Table, column: Column, rows: KeptRows) -> bool:
     """Whether the kept rows have one value; missing, if it is kept as a level, counts as one."""
-    if not rows.missing and not column.missing:
+    has_spellings = len(set(column.labels)) < len(column.labels)  # of one level, each with a code of its own
+    if not rows.missing and not column.missing and not has_spellings:
         return column.low == column.high
     values = table.values(column, rows.kept)
+    if has_spellings:
+        values = np.append(np.unique(column.labels, return_inverse=True)[1], np.nan)[as_indices(values)]
     return bool(values.min() == values.max() or np.isnan(values).all())
 
 

@@ -93,8 +93,8 @@ def triangular_factor(rows: Floats) -> Floats:
 def _cholesky_if_safe(rows: Floats) -> Floats | None:
     """Cross-products take a third of the time. They lose digits as the columns' VIFs grow, so those must be mild."""
     tasks: list[Callable[[], Any]] = [partial(_cholesky, rows)]
-    if rows.shape[1] ** 2 >= _LARGE:  # the inverse will need SciPy, which loads meanwhile
-        tasks.append(partial(importlib.import_module, "scipy.linalg"))
+    if rows.shape[1] ** 2 >= _LARGE:  # the inverse and the tests will need SciPy, which loads meanwhile
+        tasks.append(lambda: [importlib.import_module(name) for name in ("scipy.linalg", "scipy.special")])
     factor, *_ = thread_map(operator.call, tasks)
     if factor is None:
         return None
