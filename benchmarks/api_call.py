@@ -41,7 +41,7 @@ if command != "predict":
     answer["terms"] = result.report.get("model", {}).get("terms")
     answer["aic"] = result.report.get("model", {}).get("fit", {}).get("aic")
     answer |= {key: result.report.get(key) for key in ("optimal", "gap", "criterion_gap")}
-if command == "lasso":
+if command == "lasso" and frame.select_dtypes("number").shape == frame.shape:
     answer["penalties"] = [point["penalty"] for point in result.report["lasso"]["path"]]
     answer["objectives"] = [objective(frame, point) for point in result.report["lasso"]["path"]]
 print(json.dumps(answer))

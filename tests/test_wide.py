@@ -98,6 +98,13 @@ def test_rotating_to_some_columns_keeps_the_products(shape):
     np.testing.assert_allclose(rotated.T @ rotated[:, ::11], matrix.T @ matrix[:, ::11], atol=1e-10)
 
 
+def test_a_large_triangle_is_its_own_factor_but_one_that_only_starts_so_is_not():
+    upper = np.triu(np.random.default_rng(0).standard_normal((420, 400)))
+    np.testing.assert_array_equal(householder(upper), upper[:400])
+    upper[410, 7] = 3
+    np.testing.assert_allclose((factor := householder(upper)).T @ factor, upper.T @ upper, atol=1e-10)
+
+
 ODD_CELLS = ["", "NA", '"2.5"', '""', " 7 ", "oops", '"a,b"', '"1\n2"', "1,2", '"', "1e400", "0x10", "\ufeff3"]
 
 

@@ -36,6 +36,8 @@ def _scipy_linalg() -> Iterator[Any]:
 
 def householder(rows: Floats) -> Floats:
     """R of the QR decomposition of a matrix, or of each in a stack."""
+    if rows.size > _LARGE and not rows[..., 1:, 0].any() and not np.tril(rows, -1).any():  # as for the full model
+        return rows[..., : min(rows.shape[-2:]), :].copy()
     if rows.ndim == 2 and rows.size > _LARGE and rows.shape[1] > 4 * len(rows):
         # The first columns settle the rotation, and one product applies it far sooner than LAPACK would.
         rotation, first = np.linalg.qr(rows[:, : len(rows)])
@@ -110,6 +112,13 @@ def _cholesky(rows: Floats) -> Floats | None:
         if 1e-200 < gram.diagonal().min() <= gram.diagonal().max() < 1e200:
             return cast(Floats, np.linalg.cholesky(gram).T)
     return None
+
+
+def lengths_of(rows: Floats) -> Floats:
+    """Scaled before they are squared, which would overflow for a row in extreme units."""
+    scales = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1, initial=0))[1] - 1)
+    scaled = rows / scales[:, None]
+    return cast(Floats, np.sqrt(np.einsum("ij,ij->i", scaled, scaled)) * scales)
 
 
 def inverted(upper: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from stepsel.arrays import Floats
 from stepsel.design.coding import Coding
 from stepsel.design.terms import TermList
-from stepsel.linalg.dense import householder
+from stepsel.linalg.dense import householder, lengths_of
 from stepsel.models.least_squares.criteria import f_test
 from stepsel.models.least_squares.solution import Solution
 from stepsel.records.model import INTERCEPT, AnovaRow, Coefficient, SequentialTest, TermSize
@@ -30,11 +30,11 @@ def term_sizes(solution: Solution, coding: Coding) -> list[TermSize]:
     """Fox and Monette's inflation of each whole term, and the spread of its part of the fit over that of the target."""
     change, columns = solution.to_data_units(coding), solution.own_columns(coding)
     root, estimates = (change @ solution.root)[1:], np.nan_to_num(solution.estimates(coding, change)[1:])
-    lengths, sizes, end = _lengths(columns.T), list[TermSize](), 0
+    lengths, sizes, end = lengths_of(columns.T), list[TermSize](), 0
     for basis in coding.bases:
         own, end = end + np.flatnonzero(solution.estimable[end + 1 :][: basis.width]), end + basis.width
         parts = (columns[:, own] / lengths[own], (root[own] * lengths[own, None]).T)
-        volumes = [np.abs(householder(part).diagonal()) if len(own) > 1 else _lengths(part.T) for part in parts]
+        volumes = [np.abs(householder(part).diagonal()) if len(own) > 1 else lengths_of(part.T) for part in parts]
         spread = float(np.linalg.norm(columns[:, own] @ estimates[own])) / (np.sqrt(solution.triangle.sst) or np.nan)
         with np.errstate(over="ignore"):
             gvif = float(np.prod(volumes[0] * volumes[1]) ** 2) if len(own) else np.nan
@@ -67,12 +67,6 @@ def with_percentages(rows: list[Coefficient], coding: Coding) -> list[Coefficien
     return rows
 
 
-def _lengths(rows: Floats) -> Floats:
-    """Without squaring, which would overflow for a column in extreme units."""
-    result: Floats = np.hypot.reduce(rows, axis=1, initial=0)
-    return result
-
-
 def coefficients(
     solution: Solution, coding: Coding, confidence: float, covariance_root: Floats | None, df: float
 ) -> list[Coefficient]:
@@ -81,13 +75,13 @@ def coefficients(
     estimates = solution.estimates(coding, change)
     errors = np.full(len(estimates), np.nan)
     if covariance_root is not None:
-        errors = np.where(solution.estimable, _lengths(change @ covariance_root), np.nan)
+        errors = np.where(solution.estimable, lengths_of(change @ covariance_root), np.nan)
     t = estimates / np.where(errors > 0, errors, np.nan)
     p_values = t_tails(t, df)
     margins = t_multiplier(confidence, df) * errors
     spreads = np.where(solution.estimable, solution.spreads(coding), np.nan)
     standardised = estimates * spreads / (np.sqrt(solution.triangle.sst) or np.nan)
-    vifs = (spreads * _lengths(change @ solution.root)) ** 2
+    vifs = (spreads * lengths_of(change @ solution.root)) ** 2
     names, terms = [INTERCEPT, *coding.column_names()], [INTERCEPT, *coding.column_terms()]
     return [
         {

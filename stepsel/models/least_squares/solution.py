@@ -8,7 +8,7 @@ import numpy as np
 
 from stepsel.arrays import Floats, Mask
 from stepsel.design.coding import Coding
-from stepsel.linalg.dense import inverted
+from stepsel.linalg.dense import inverted, lengths_of
 from stepsel.linalg.tableau import Tableau
 from stepsel.linalg.triangle import Triangle
 from stepsel.models.least_squares.predictor import LinearScorer
@@ -107,7 +107,7 @@ class Solution:
 
     def spreads(self, coding: Coding) -> Floats:
         """The length of each of those columns."""
-        return np.concatenate([[np.nan], np.hypot.reduce(self.own_columns(coding), axis=0, initial=0)])
+        return np.concatenate([[np.nan], lengths_of(self.own_columns(coding).T)])
 
     def condition_number(self, coding: Coding) -> float | None:
         """Of the estimable ones, scaled to unit length."""
