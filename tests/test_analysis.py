@@ -85,6 +85,7 @@ def test_compare_gives_no_ratio_to_a_column_in_two_forms():
     result = stepsel.compare(frame, target="y", models={"both": "x1,x2,log(x2)", "one": "x2"})
     assert [model["curves"] for model in result.report["models"]] == [{"x2": "x2", "log(x2)": "log(x2)"}, {}]
     assert result.render().count("curved") == 2
+    assert "curves" not in result.models.columns
 
 
 def test_a_search_with_nothing_to_choose_warns_of_nothing():

@@ -55,7 +55,7 @@ TABLES = {
     "sequential": _of("model.sequential", model.SequentialTest, "term", "df", "ss", "deviance"),
     "residuals": TableSpec("model", ()),  # from the rows, which a report does not hold
     "excluded": _of("excluded", model.TermTest, "term"),
-    "models": _of("models", search.ComparedModel, "name", "terms", without=("coefficients", "penalty")),
+    "models": _of("models", search.ComparedModel, "name", "terms", without=("curves", "coefficients", "penalty")),
     "estimates": TableSpec("models", ("model", *search.ComparedCoefficient.__annotations__)),
     "tests": _of("tests", search.NestedTest, "reduced", "full"),
     "validation": TableSpec(
