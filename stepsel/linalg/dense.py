@@ -114,9 +114,15 @@ def _cholesky(rows: Floats) -> Floats | None:
     return None
 
 
+def units_for(sizes: Floats) -> Floats:
+    """Powers of two, which scale without rounding, and keep squares from overflowing."""
+    result: Floats = np.ldexp(1.0, np.frexp(sizes)[1] - 1)
+    return result
+
+
 def lengths_of(rows: Floats) -> Floats:
     """Scaled before they are squared, which would overflow for a row in extreme units."""
-    scales = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1, initial=0))[1] - 1)
+    scales = units_for(np.abs(rows).max(axis=1, initial=0))
     scaled = rows / scales[:, None]
     return cast(Floats, np.sqrt(np.einsum("ij,ij->i", scaled, scaled)) * scales)
 

@@ -11,6 +11,7 @@ from stepsel.deadline import Deadline
 from stepsel.design.limits import MOST_WIDE_CELLS
 from stepsel.design.sample import Sample, rows_by_part
 from stepsel.design.terms import TermList
+from stepsel.linalg.dense import units_for
 from stepsel.linalg.lasso.curvature import Curvature
 from stepsel.linalg.lasso.penalty import ENDLESS
 from stepsel.linalg.lasso.scaling import Scaling, stacks_of
@@ -18,7 +19,7 @@ from stepsel.linalg.lasso.sketch import Sketch
 from stepsel.linalg.lasso.working import FEW_COLUMNS, Descent
 from stepsel.models.glm.distributions import Distribution, distribution_of
 from stepsel.models.glm.rows import Chunk, Rows
-from stepsel.models.lasso.walking import Ending, Layout, Trail, strides, units_for
+from stepsel.models.lasso.walking import Ending, Layout, Trail, strides
 
 _IN_FOLD, _ON_PATH, _EXACT = 1e-7, 1e-10, 1e-26  # what a last step may gain, as a share of the deviance
 _LEAST_COLUMNS_SKETCHED = 2_000

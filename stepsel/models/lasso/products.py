@@ -8,12 +8,13 @@ import numpy as np
 from stepsel.arrays import Floats, Ints, Mask
 from stepsel.deadline import Deadline
 from stepsel.design.sample import Sample
+from stepsel.linalg.dense import units_for
 from stepsel.linalg.lasso import homotopy
 from stepsel.linalg.lasso.curvature import Curvature
 from stepsel.linalg.lasso.descent import Conditions, ahead, minimise
 from stepsel.linalg.lasso.penalty import ENDLESS, Penalty
 from stepsel.linalg.lasso.scaling import Scaling
-from stepsel.models.lasso.walking import Ending, Layout, Trail, strides, units_for
+from stepsel.models.lasso.walking import Ending, Layout, Trail, strides
 from stepsel.models.least_squares.reducing import reduce_parts
 from stepsel.parallel import thread_map
 

@@ -41,12 +41,6 @@ class Layout(NamedTuple):
         return result
 
 
-def units_for(sizes: Floats) -> Floats:
-    """Powers of two, which scale without rounding, and keep squares from overflowing."""
-    result: Floats = np.ldexp(1.0, np.frexp(sizes)[1] - 1)
-    return result
-
-
 def strides(penalties: Floats) -> Floats:
     """The fall to each penalty, as a multiple of the fall before it; 0 where there was none, or it says too little."""
     falls = np.diff(penalties)
